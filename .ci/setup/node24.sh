@@ -1,0 +1,1 @@
+from_conda nodejs=24 node node24

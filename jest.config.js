@@ -1,0 +1,14 @@
+const shared = {
+  transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2023' } }] },
+  extensionsToTreatAsEsm: ['.ts'],
+  moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': ['$1.js', '$1.ts'] },
+  roots: ['<rootDir>/test'],
+};
+
+export default {
+  testTimeout: 60_000,
+  projects: [
+    { ...shared, displayName: 'quick', testMatch: ['**/*.test.ts'], testPathIgnorePatterns: ['/test/long/'] },
+    { ...shared, displayName: 'long', testMatch: ['**/test/long/**/*.test.ts'] },
+  ],
+};
