@@ -1,0 +1,45 @@
+import { Catalog } from './catalog.js';
+import { digestOf, type Descriptor } from './descriptor.js';
+
+/** What was approved for one server. Descriptors that share a name are variants of it. */
+export interface Approvals {
+  readonly tools: readonly Descriptor[];
+  /** Absent: the source doesn't pin prompts. Empty: none is approved. */
+  readonly prompts?: readonly Descriptor[];
+  /** Approved variants of the text; absent and empty as for `prompts`. */
+  readonly instructions?: readonly string[];
+}
+
+/** Approvals, indexed for judging. Immutable: a change of pins is a new object. */
+export class PinSet {
+  readonly tools: Catalog;
+  readonly prompts: Catalog | undefined;
+  #digest: string | undefined;
+
+  constructor(
+    readonly approvals: Approvals,
+    /** The registry's name for this version. */
+    readonly version?: string,
+  ) {
+    this.tools = new Catalog('tool', approvals.tools);
+    this.prompts = approvals.prompts && new Catalog('prompt', approvals.prompts);
+  }
+
+  /** Names everything that is approved, whatever its order or source. */
+  get digest(): string {
+    const digests = (catalog: Catalog) =>
+      catalog
+        .names()
+        .flatMap((name) => catalog.variants(name).map((variant) => variant.digest))
+        .sort();
+    return (this.#digest ??= digestOf({
+      tools: digests(this.tools),
+      prompts: this.prompts ? digests(this.prompts) : null,
+      instructions: this.approvals.instructions?.toSorted() ?? null,
+    }));
+  }
+
+  allowsInstructions(text: string): boolean {
+    return this.approvals.instructions?.includes(text) ?? true;
+  }
+}
