@@ -1,0 +1,44 @@
+import { BlockList, isIP } from 'node:net';
+import { DriftgateError, messageOf } from '../base/error.js';
+
+export interface Address {
+  /** An IPv6 address is held without brackets. */
+  readonly host: string;
+  readonly port: number;
+}
+
+export function parseAddress(address: string): Address {
+  const [, bracketed, plain, port] = /^(?:\[([^\]]+)\]|([^:\s]+)):(\d{1,5})$/.exec(address) ?? [];
+  const host = bracketed ?? plain;
+  if (host === undefined || Number(port) > 65535) {
+    throw new DriftgateError('input', `"${address}" is not HOST:PORT, such as 127.0.0.1:9004 or [::1]:9004`);
+  }
+  return { host, port: Number(port) };
+}
+
+export function formatAddress({ host, port }: Address): string {
+  return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet('127.0.0.0', 8, 'ipv4');
+LOOPBACK.addAddress('::1', 'ipv6');
+
+/** Of names only `localhost` counts: any other may resolve elsewhere tomorrow. */
+export function isLoopback(host: string): boolean {
+  const family = isIP(host);
+  return family === 0 ? host.toLowerCase() === 'localhost' : LOOPBACK.check(host, `ipv${family as 4 | 6}`);
+}
+
+const CAUSES = {
+  EADDRINUSE: 'the port is in use',
+  EACCES: 'this user may not open that port',
+  EADDRNOTAVAIL: 'this machine has no such address',
+};
+
+/** grpc-js gives the system's error code only inside its message. */
+export function cannotListen(name: string, address: string, cause: unknown): DriftgateError {
+  const message = messageOf(cause);
+  const reason = Object.entries(CAUSES).find(([code]) => message.includes(code))?.[1] ?? message;
+  return new DriftgateError('unavailable', `cannot listen on ${address} (${name}): ${reason}`, { cause });
+}
