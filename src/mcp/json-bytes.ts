@@ -1,0 +1,72 @@
+export const QUOTE = 0x22;
+export const COMMA = 0x2c;
+export const COLON = 0x3a;
+export const OPEN_ARRAY = 0x5b;
+export const BACKSLASH = 0x5c;
+export const CLOSE_ARRAY = 0x5d;
+export const OPEN_OBJECT = 0x7b;
+export const CLOSE_OBJECT = 0x7d;
+export const LF = 0x0a;
+export const CR = 0x0d;
+export const SPACE = 0x20;
+
+export const BOM = Buffer.from('\ufeff');
+
+/** Within this many bytes of the last quote a loop finds the next one faster than a native search. */
+const SHORT_RUN = 48;
+
+const SCALAR_BYTES = new Uint8Array(256).map((_, byte) => Number(/[\w+.-]/.test(String.fromCharCode(byte))));
+const LITERALS = ['true', 'false', 'null'].map((word) => Buffer.from(word));
+
+export function isWhitespace(byte: number | undefined): boolean {
+  return byte === SPACE || byte === LF || byte === CR || byte === 0x09;
+}
+
+export function startsWith(bytes: Buffer, at: number, prefix: Buffer): boolean {
+  const end = at + prefix.length;
+  return (
+    end <= bytes.length && bytes[at] === prefix[0] && bytes.compare(prefix, 0, prefix.length, at, end) === 0
+  );
+}
+
+/** The first unescaped quote at or after `from`, which is inside a string; -1 if there is none yet. */
+export function closingQuote(bytes: Buffer, from: number): number {
+  for (let at = from; ; at++) {
+    const near = Math.min(at + SHORT_RUN, bytes.length);
+    while (at < near && bytes[at] !== QUOTE) at++;
+    if (at >= near) at = bytes.indexOf(QUOTE, at);
+    if (at < 0) return -1;
+    let before = at - 1;
+    while (bytes[before] === BACKSLASH) before--;
+    if ((at - before) % 2 === 1) return at;
+  }
+}
+
+export function scalarEnd(bytes: Buffer, from: number): number {
+  let at = from;
+  while (at < bytes.length && SCALAR_BYTES[bytes[at] as number] === 1) at++;
+  return at;
+}
+
+/** Whether a token is a JSON number, `true`, `false` or `null`. */
+export function isScalar(bytes: Buffer, start: number, end: number): boolean {
+  if ((bytes[start] as number) > 0x39) {
+    return LITERALS.some(
+      (word) => word.length === end - start && word.every((c, i) => bytes[start + i] === c),
+    );
+  }
+  const whole = bytes[start] === 0x2d ? start + 1 : start;
+  let at = bytes[whole] === 0x30 ? whole + 1 : digitsEnd(bytes, whole);
+  if (bytes[at] === 0x2e) at = digitsEnd(bytes, at + 1);
+  if (bytes[at] === 0x65 || bytes[at] === 0x45) {
+    at = digitsEnd(bytes, bytes[at + 1] === 0x2b || bytes[at + 1] === 0x2d ? at + 2 : at + 1);
+  }
+  return at === end;
+}
+
+/** Past the end of the bytes if there is no digit. */
+function digitsEnd(bytes: Buffer, from: number): number {
+  let at = from;
+  while (at < bytes.length && ((bytes[at] as number) - 0x30) >>> 0 <= 9) at++;
+  return at > from ? at : bytes.length + 1;
+}
