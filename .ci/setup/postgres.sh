@@ -1,0 +1,2 @@
+# The tests start their own instances from Debian's binaries.
+from_debian postgresql
