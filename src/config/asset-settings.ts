@@ -2,7 +2,8 @@ import { resolve } from 'node:path';
 import { isJsonObject, type JsonObject } from '../base/json.js';
 import { invalid, validate, type Path, type Source } from '../files/validate.js';
 import type { A2dSettings, AssetSettings } from './config.js';
-import { assetIdSchema, assetSchema, type AssetKeys } from './schema.js';
+import { mandatePolicyOf, type MandatesConfig } from './mandates.js';
+import { assetIdSchema, assetSchema, type AssetKeys, type ConfigKeys } from './schema.js';
 import { secretRef } from './secret.js';
 
 const DEFAULT_ASSET_ID = 'default';
@@ -13,29 +14,36 @@ export interface Origin {
   readonly folder: string;
 }
 
-export function topLevelSettings(keys: Omit<AssetKeys, 'routes'>, origin: Origin): AssetSettings {
+interface TopLevel {
+  readonly written: JsonObject;
+  readonly mandates: MandatesConfig | undefined;
+}
+
+export function topLevelSettings(keys: ConfigKeys, origin: Origin): AssetSettings {
   const { assetId } = keys.a2d ?? {};
   refuseContradictions(keys, [], origin);
   // An `a2d` block with no id only lends its keys to the entries under `assets`.
   const a2d = assetId === undefined ? undefined : keys.a2d;
   const decision = keys.a2d && !a2d ? { ...keys.decision, source: undefined } : keys.decision;
-  return settingsOf(assetId ?? DEFAULT_ASSET_ID, { ...keys, a2d, decision, routes: [] }, [], origin);
+  const own = { ...keys, a2d, decision, mandates: undefined, routes: [] };
+  return settingsOf(assetId ?? DEFAULT_ASSET_ID, own, keys.mandates, [], origin);
 }
 
-/** Settings for one entry under `assets`, given the top level as it was written. */
-export function entrySettings(id: string, entry: unknown, top: JsonObject, origin: Origin): AssetSettings {
+/** Settings for one entry under `assets`. */
+export function entrySettings(id: string, entry: unknown, top: TopLevel, origin: Origin): AssetSettings {
   const at = ['assets', id];
   validate(assetIdSchema, id, origin.source, at);
   const own = entry ?? {};
-  const keys = validate(assetSchema, isJsonObject(own) ? merged(top, own) : own, origin.source, at);
+  const keys = validate(assetSchema, isJsonObject(own) ? merged(top.written, own) : own, origin.source, at);
   refuseContradictions(keys, at, origin);
-  return settingsOf(id, keys, at, origin);
+  return settingsOf(id, keys, top.mandates, at, origin);
 }
 
 /** The top-level keys that an entry's own choices put out of force. */
 function displacedBy(own: JsonObject): string[] {
   const ownKey = isJsonObject(own.a2d) && ('apiKeyEnv' in own.a2d || 'apiKeyFile' in own.a2d);
   return [
+    'mandates',
     'a2d.assetId',
     'limits.maxHeldBytes',
     ...('lock' in own ? ['a2d', 'decision.source'] : []),
@@ -70,7 +78,13 @@ function refuseContradictions(keys: Omit<AssetKeys, 'routes'>, at: Path, { sourc
   }
 }
 
-function settingsOf(id: string, keys: AssetKeys, at: Path, origin: Origin): AssetSettings {
+function settingsOf(
+  id: string,
+  keys: AssetKeys,
+  topMandates: MandatesConfig | undefined,
+  at: Path,
+  origin: Origin,
+): AssetSettings {
   const { mode, lock, a2d, decision, enforce, failOpen, evidence, limits, routes } = keys;
   return {
     id,
@@ -82,6 +96,7 @@ function settingsOf(id: string, keys: AssetKeys, at: Path, origin: Origin): Asse
     failOpen,
     evidence,
     limits: { maxMessageBytes: limits.maxMessageBytes, maxDepth: limits.maxDepth },
+    mandates: mandatePolicyOf(topMandates, keys.mandates),
     routes,
   };
 }

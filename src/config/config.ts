@@ -1,3 +1,4 @@
+import type { MandatePolicy } from './mandates.js';
 import type { Policy } from './policy.js';
 import type { AssetKeys, ConfigKeys } from './schema.js';
 import type { SecretRef } from './secret.js';
@@ -18,11 +19,15 @@ export interface AssetSettings extends Policy {
   readonly a2d: A2dSettings | undefined;
   readonly decision: Policy['decision'] & { readonly hybridSampleRate: number };
   readonly evidence: AssetKeys['evidence'];
+  readonly mandates: MandatePolicy | undefined;
   readonly routes: readonly string[];
 }
 
 /** driftgate.yaml with its defaults filled in. Every path is absolute. */
-export interface Config extends Pick<ConfigKeys, 'stateDir' | 'listen' | 'tls' | 'limits'> {
+export interface Config extends Pick<
+  ConfigKeys,
+  'stateDir' | 'listen' | 'tls' | 'limits' | 'gate' | 'mandates'
+> {
   readonly file: string | undefined;
   readonly adminToken: SecretRef;
   /** For routes that name no asset. Its id is `a2d.assetId`, or `default`. */

@@ -52,7 +52,8 @@ function resolveConfig(written: unknown, origin: Origin, options: ConfigOptions)
   const topLevel = topLevelSettings(keys, origin);
   const assets = new Map<string, AssetSettings>();
   if (topLevel.lock ?? topLevel.a2d) assets.set(topLevel.id, topLevel);
-  for (const [id, entry] of entries) assets.set(id, entrySettings(id, entry, top, origin));
+  for (const [id, entry] of entries)
+    assets.set(id, entrySettings(id, entry, { written: top, mandates: keys.mandates }, origin));
   refuseSharedRoutes(assets, origin);
 
   const { tokenEnv, tokenFile } = keys.admin;
@@ -61,6 +62,7 @@ function resolveConfig(written: unknown, origin: Origin, options: ConfigOptions)
     ...withAbsolutePaths(keys, folder),
     limits: keys.limits,
     adminToken: secretRef({ env: tokenEnv, file: tokenFile }, 'DRIFTGATE_ADMIN_TOKEN', folder),
+    gate: { ...keys.gate, tokenFile: keys.gate.tokenFile && resolve(folder, keys.gate.tokenFile) },
     topLevel: assets.get(topLevel.id) ?? topLevel,
     assets,
   };
@@ -80,12 +82,19 @@ function withOptions(written: JsonObject, folder: string, { mode, lock, listen }
   return top;
 }
 
-function withAbsolutePaths({ stateDir, listen, tls: { extproc: tls } }: ConfigKeys, folder: string) {
+function withAbsolutePaths(
+  { stateDir, listen, mandates, tls: { extproc: tls } }: ConfigKeys,
+  folder: string,
+) {
   const absolute = (path: string) => resolve(folder, path);
   const extproc = listen.extproc.replace(/(?<=^unix:).+/, absolute);
   return {
     stateDir: absolute(stateDir),
     listen: { ...listen, extproc },
+    mandates: mandates && {
+      ...mandates,
+      signingKeyFile: mandates.signingKeyFile && absolute(mandates.signingKeyFile),
+    },
     tls: {
       extproc: tls && {
         cert: absolute(tls.cert),

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { CONTRACT_CHANGES } from '../drift/descriptor.js';
 import { isHostPort } from './address.js';
+import { gateSchema } from './gate.js';
+import { assetMandatesSchema, mandatesSchema } from './mandates.js';
 
 const MIB = 2 ** 20;
 
@@ -107,6 +109,7 @@ const policy = {
 
 export const assetSchema = z.strictObject({
   ...policy,
+  mandates: assetMandatesSchema.optional().describe("Keys that replace the top level's; or false."),
   routes: z
     .array(z.string().min(1))
     .default([])
@@ -151,6 +154,8 @@ export const configSchema = z.strictObject({
       .describe('The variable with the admin token. DRIFTGATE_ADMIN_TOKEN by default.'),
     tokenFile: path.optional().describe('A file that holds the admin token, instead.'),
   }),
+  gate: gateSchema.prefault({}).describe('Who may use the mandate gate on `listen.http` and `listen.grpc`.'),
+  mandates: mandatesSchema.optional().describe('The in-line mandate gate. Off when absent.'),
   // Each entry is checked against `assetSchema` once it is merged with the top level.
   assets: z.record(z.string(), z.unknown()).default({}),
 });
