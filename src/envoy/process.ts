@@ -1,0 +1,114 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { request, type IncomingMessage } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DriftgateError } from '../base/error.js';
+import { formatHostPort } from './endpoint.js';
+
+const START_DEADLINE_MS = 60_000;
+const POLL_MS = 20;
+
+/** Its input ends without a line only if we died, SIGKILL included. It then ends Envoy for us. */
+const WATCHDOG = 'read -r _ || { kill "$1"; rm -rf "$2"; }';
+
+export interface EnvoyLaunch {
+  readonly binary: string;
+  /** A bootstrap with no admin interface. */
+  readonly config: object;
+  /** Worker threads; by default one per core. */
+  readonly concurrency?: number | undefined;
+  /** Gets each line that Envoy logs, which are errors only. */
+  readonly onLog?: ((line: string) => void) | undefined;
+}
+
+export interface RunningEnvoy {
+  readonly pid: number;
+  /** The first listener, as `host:port`. */
+  readonly address: string;
+  /** Resolves, with the cause, once Envoy has ended for any reason. */
+  readonly ended: Promise<string>;
+  admin(path: string, method?: 'GET' | 'POST'): Promise<string>;
+  stop(): Promise<void>;
+}
+
+export async function launchEnvoy(launch: EnvoyLaunch): Promise<RunningEnvoy> {
+  // The admin interface can switch checks off, so it is a socket in a folder that only we can enter.
+  const folder = await mkdtemp(join(tmpdir(), 'driftgate-envoy-'));
+  const socketPath = join(folder, 'admin');
+  const file = join(folder, 'envoy.json');
+  await writeFile(
+    file,
+    JSON.stringify({ ...launch.config, admin: { address: { pipe: { path: socketPath } } } }),
+  );
+
+  const args = ['--config-path', file, '--disable-hot-restart', '--log-level', 'error', '--log-format', '%v'];
+  if (launch.concurrency !== undefined) args.push('--concurrency', String(launch.concurrency));
+  // Detached, so that Ctrl-C reaches only us, and requests can finish before Envoy goes.
+  const child = spawn(launch.binary, args, { detached: true, stdio: ['ignore', 'ignore', 'pipe'] });
+  const { pid } = child;
+  if (pid === undefined) {
+    const [error] = (await once(child, 'error')) as [Error];
+    await rm(folder, { recursive: true, force: true });
+    throw new DriftgateError('unavailable', `could not start Envoy: ${error.message}`);
+  }
+  const watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'driftgate-watchdog', String(pid), folder], {
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  const watchdogEnded = once(watchdog, 'close');
+
+  let lastLine: string | undefined;
+  createInterface({ input: child.stderr }).on('line', (line) => {
+    if (line.trim() !== '') lastLine = line;
+    launch.onLog?.(line);
+  });
+  const ended = once(child, 'close').then(async ([code, signal]) => {
+    watchdog.stdin.on('error', () => undefined).end('\n');
+    await Promise.all([watchdogEnded, rm(folder, { recursive: true, force: true })]);
+    return signal === null ? (lastLine ?? `exit code ${String(code)}`) : `signal ${String(signal)}`;
+  });
+
+  const admin = async (path: string, method = 'GET') => {
+    const sent = request({ socketPath, path, method, agent: false }).end();
+    const [response] = (await once(sent, 'response')) as [IncomingMessage];
+    return text(response);
+  };
+  const stop = async () => {
+    // It keeps no state, and on SIGTERM it would drain nothing either.
+    child.kill('SIGKILL');
+    await ended;
+  };
+
+  for (let waited = 0; waited < START_DEADLINE_MS; waited += POLL_MS) {
+    if (child.exitCode !== null || child.signalCode !== null) throw startFailure(await ended);
+    if ((await admin('/ready').catch(() => '')).trim() === 'LIVE') {
+      return { pid, address: firstListener(await admin('/listeners?format=json')), ended, admin, stop };
+    }
+    await sleep(POLL_MS);
+  }
+  await stop();
+  throw startFailure(`not ready after ${START_DEADLINE_MS / 1000} s`);
+}
+
+function firstListener(json: string): string {
+  const { listener_statuses } = JSON.parse(json) as {
+    listener_statuses: [{ local_address: { socket_address: { address: string; port_value: number } } }];
+  };
+  const { address, port_value } = listener_statuses[0].local_address.socket_address;
+  return formatHostPort({ host: address, port: port_value });
+}
+
+function startFailure(cause: string): DriftgateError {
+  const [, address, reason] = /cannot bind '(.+?)': (.+)/.exec(cause) ?? [];
+  return new DriftgateError(
+    'unavailable',
+    address === undefined || reason === undefined
+      ? `Envoy did not start: ${cause}`
+      : `cannot listen on ${address}: ${reason.toLowerCase()}`,
+  );
+}
