@@ -1,0 +1,71 @@
+import { asRead } from './text-hints.js';
+
+/** Another asset's tool. */
+export interface Neighbour {
+  readonly asset: string;
+  readonly name: string;
+}
+
+/** Characters that pass for a Latin letter: Cyrillic, Greek and digits. */
+const LOOKALIKES = new Map(
+  Object.entries({
+    a: 'аα',
+    b: 'вβь',
+    c: 'сϲ',
+    d: 'ԁ',
+    e: 'еε3',
+    g: 'ɡ',
+    h: 'һн',
+    j: 'јϳ',
+    k: 'кκ',
+    l: 'iіιıӏ1|',
+    m: 'м',
+    n: 'пη',
+    o: 'оο0',
+    p: 'рρ',
+    q: 'ԛ',
+    s: 'ѕ5',
+    t: 'тτ',
+    u: 'υս',
+    v: 'νѵ',
+    w: 'ԝω',
+    x: 'хχ',
+    y: 'уγ',
+  }).flatMap(([letter, others]) => others.split('').map((other) => [other, letter] as const)),
+);
+
+/** Equal for names that a hurried reader takes for the same. */
+function skeleton(name: string): string {
+  return asRead(name)
+    .normalize('NFD')
+    .toLowerCase()
+    .replace(/[\p{M}\p{P}\s]/gu, '')
+    .replace(/./gu, (character) => LOOKALIKES.get(character) ?? character)
+    .replaceAll('rn', 'm');
+}
+
+/** The tools of other assets, indexed for hints. Build it once for a review. */
+export class Neighbours {
+  readonly #byName = new Map<string, Neighbour>();
+  readonly #bySkeleton = new Map<string, Neighbour>();
+
+  constructor(tools: Iterable<Neighbour> = []) {
+    for (const tool of tools) {
+      this.#byName.set(tool.name, tool);
+      this.#bySkeleton.set(skeleton(tool.name), tool);
+    }
+  }
+
+  /** A tool with this name, or else with one that looks like it. */
+  resembling(name: string): Neighbour | undefined {
+    return this.#byName.get(name) ?? this.#bySkeleton.get(skeleton(name));
+  }
+
+  /** Only names that can't be ordinary words count, such as `send_email` and `sendEmail`. */
+  namedIn(text: string): Neighbour[] {
+    if (this.#byName.size === 0) return [];
+    return (asRead(text).match(/[\w-]+/g) ?? [])
+      .filter((word) => /[_-]|[a-z][A-Z]/.test(word))
+      .flatMap((word) => this.#byName.get(word) ?? []);
+  }
+}

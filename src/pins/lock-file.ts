@@ -1,0 +1,102 @@
+import { DriftgateError } from '../base/error.js';
+import { isJsonObject, type Json, type JsonObject } from '../base/json.js';
+import { printable } from '../base/printable.js';
+import { digestOf, isDescriptor, type Descriptor } from '../drift/descriptor.js';
+import type { Approvals } from '../drift/pin-set.js';
+
+export const DEFAULT_LOCK = 'driftgate.lock.json';
+const LOCK_VERSION = 1;
+const SECTIONS = ['instructions', 'prompts', 'tools'] as const;
+
+/** A lock file pins everything: an empty section means that nothing of that kind is approved. */
+export type Lock = Required<Approvals>;
+
+/** Descriptors keep the key order that the server sent, since a model reads a restored one in that order. */
+export function serialiseLock({ tools, prompts = [], instructions = [] }: Approvals): string {
+  const entries = (descriptors: readonly Descriptor[]) =>
+    distinct(
+      descriptors
+        .toSorted((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)))
+        .map((descriptor) => ({ digest: digestOf(descriptor), descriptor })),
+    );
+  const lock = {
+    lockVersion: LOCK_VERSION,
+    instructions: distinct(instructions.map((text) => ({ digest: digestOf(text), text }))),
+    prompts: entries(prompts),
+    tools: entries(tools),
+  };
+  return `${escapeHidden(JSON.stringify(lock, null, 2))}\n`;
+}
+
+function distinct<Entry extends { digest: string }>(entries: Entry[]): Entry[] {
+  return [...new Map(entries.map((entry) => [entry.digest, entry])).values()];
+}
+
+/** A pull request must show invisible characters, which JSON would leave as they are. */
+export function escapeHidden(json: string): string {
+  const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return json.replace(/[^\n -~]/gu, (character) =>
+    printable(character) === character ? character : character.split('').map(escape).join(''),
+  );
+}
+
+/**
+ * Reads a lock file's JSON; `origin` names it in errors. An entry counts only when it matches its digest:
+ * a hand edit, or a merge of two approvals of one tool, yields a descriptor that nobody approved.
+ */
+export function parseLock(value: Json, origin: string): Lock {
+  const refuse = (cause: string) => new DriftgateError('input', `${origin}: ${cause}`);
+  if (!isJsonObject(value) || value.lockVersion === undefined) {
+    throw refuse('not a lock file: it has no "lockVersion". `driftgate pin` makes one');
+  }
+  const { lockVersion } = value;
+  if (lockVersion !== LOCK_VERSION) {
+    throw refuse(
+      typeof lockVersion === 'number' && lockVersion > LOCK_VERSION
+        ? `lockVersion: ${lockVersion} is newer than this driftgate reads (${LOCK_VERSION}). Upgrade driftgate`
+        : `lockVersion: must be the number ${LOCK_VERSION}`,
+    );
+  }
+  const checkKeys = (object: JsonObject, known: readonly string[], place: string) => {
+    const unknown = Object.keys(object).find((key) => !known.includes(key));
+    if (unknown !== undefined) {
+      throw refuse(`${place}unknown key ${JSON.stringify(unknown)}; the keys are ${known.join(', ')}`);
+    }
+  };
+  checkKeys(value, ['lockVersion', ...SECTIONS], '');
+
+  const section = <Item extends Descriptor | string>(
+    name: (typeof SECTIONS)[number],
+    key: 'descriptor' | 'text',
+    isItem: (item: unknown) => item is Item,
+  ): Item[] => {
+    const entries = value[name];
+    if (!Array.isArray(entries)) throw refuse(`${name}: must be an array; [] approves none`);
+    const items = new Map<string, Item>();
+    for (const [index, entry] of entries.entries()) {
+      const place = `${name}[${index}]`;
+      if (!isJsonObject(entry)) throw refuse(`${place}: must be an object with "digest" and "${key}"`);
+      checkKeys(entry, ['digest', key], `${place}: `);
+      const item = entry[key];
+      if (!isItem(item)) {
+        throw refuse(`${place}.${key}: must be ${key === 'text' ? 'a string' : 'an object with a "name"'}`);
+      }
+      if (typeof entry.digest !== 'string') throw refuse(`${place}.digest: must be a string`);
+      if (entry.digest !== digestOf(item)) {
+        const label = typeof item === 'string' ? '' : ` (${item.name})`;
+        throw refuse(
+          `${place}${label}: the ${key} doesn't match its digest, so it was changed by hand or by a merge. ` +
+            'Undo that change, or delete the entry, and use `driftgate approve`',
+        );
+      }
+      items.set(entry.digest, item);
+    }
+    return [...items.values()];
+  };
+
+  return {
+    tools: section('tools', 'descriptor', isDescriptor),
+    prompts: section('prompts', 'descriptor', isDescriptor),
+    instructions: section('instructions', 'text', (item) => typeof item === 'string'),
+  };
+}
