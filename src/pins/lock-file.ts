@@ -3,8 +3,10 @@ import { isJsonObject, type Json, type JsonObject } from '../base/json.js';
 import { printable } from '../base/printable.js';
 import { digestOf, isDescriptor, type Descriptor } from '../drift/descriptor.js';
 import type { Approvals } from '../drift/pin-set.js';
+import { within } from '../files/file-error.js';
+import { readBytes } from '../files/read.js';
+import { parseJson } from '../mcp/parse-json.js';
 
-export const DEFAULT_LOCK = 'driftgate.lock.json';
 const LOCK_VERSION = 1;
 const SECTIONS = ['instructions', 'prompts', 'tools'] as const;
 
@@ -83,7 +85,7 @@ export function parseLock(value: Json, origin: string): Lock {
       }
       if (typeof entry.digest !== 'string') throw refuse(`${place}.digest: must be a string`);
       if (entry.digest !== digestOf(item)) {
-        const label = typeof item === 'string' ? '' : ` (${item.name})`;
+        const label = isDescriptor(item) ? ` (${item.name})` : '';
         throw refuse(
           `${place}${label}: the ${key} doesn't match its digest, so it was changed by hand or by a merge. ` +
             'Undo that change, or delete the entry, and use `driftgate approve`',
@@ -99,4 +101,22 @@ export function parseLock(value: Json, origin: string): Lock {
     prompts: section('prompts', 'descriptor', isDescriptor),
     instructions: section('instructions', 'text', (item) => typeof item === 'string'),
   };
+}
+
+/** As `parseLock`, from the file's bytes. */
+export function parseLockBytes(bytes: Buffer, origin: string): Lock {
+  const marker = bytes.indexOf('\n<<<<<<<');
+  if (marker >= 0) {
+    const line = bytes.toString('latin1', 0, marker).split('\n').length + 1;
+    throw new DriftgateError(
+      'input',
+      `${origin}: line ${line}: an unresolved merge conflict. Take one side whole, then approve the other's changes again`,
+    );
+  }
+  const value = within(origin, () => parseJson(bytes));
+  return parseLock(value, origin);
+}
+
+export async function readLockFile(path: string): Promise<Lock> {
+  return parseLockBytes(await readBytes(path), path);
 }
