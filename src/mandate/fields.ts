@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import { DriftgateError } from '../base/error.js';
+import { isJsonObject } from '../base/json.js';
+import { WRITTEN_NUMBER } from './parse-input.js';
 
 // Every message reads on from the field's name: "action.at is missing".
 const SHOWN_CHARACTERS = 40;
@@ -9,16 +11,13 @@ function describe(input: unknown): string {
     const shown = JSON.stringify(input.slice(0, SHOWN_CHARACTERS));
     return `the string ${shown}${input.length > SHOWN_CHARACTERS ? '…' : ''}`;
   }
-  if (typeof input === 'number' && Math.abs(input) > Number.MAX_SAFE_INTEGER) return 'one beyond that';
+  if (typeof input === 'number' && Math.abs(input) > Number.MAX_SAFE_INTEGER) return 'a number beyond that';
   if (typeof input === 'number' || typeof input === 'boolean' || input === null) return String(input);
-  if (input instanceof InexactNumber) return input.text.slice(0, SHOWN_CHARACTERS);
   if (Array.isArray(input)) return 'a list';
+  if (input instanceof Uint8Array) return 'bytes that are not UTF-8';
+  const written = isJsonObject(input) && input[WRITTEN_NUMBER];
+  if (typeof written === 'string') return written.slice(0, SHOWN_CHARACTERS);
   return typeof input === 'object' ? 'an object' : `a ${typeof input}`;
-}
-
-/** Stands for a number that was not written as a plain integer, so that no field takes it for one. */
-export class InexactNumber {
-  constructor(readonly text: string) {}
 }
 
 /** Zod options that word a failure as "is missing" or "must be …, not …". */
@@ -28,7 +27,7 @@ export function mustBe(wanted: string): { error: (issue: { input?: unknown }) =>
   };
 }
 
-const WHOLE = mustBe(`a whole number from 0 to ${Number.MAX_SAFE_INTEGER}`);
+const WHOLE = mustBe('a whole number from 0 to 2^53-1, in plain digits');
 const NAME = mustBe('a string that is not empty');
 const CODE = mustBe('three capital letters (ISO 4217)');
 
@@ -78,6 +77,15 @@ export class InvalidInputError extends DriftgateError {
 export function validate<T>(schema: z.ZodType<T>, value: unknown, rootName = 'arguments'): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
-  const [{ path, message }] = result.error.issues as [z.core.$ZodIssue];
-  throw new InvalidInputError(z.core.toDotPath(path) || rootName, message);
+  throw firstProblem(result.error, [], rootName);
+}
+
+/** `at` is where the value that failed lies. */
+export function firstProblem(
+  error: z.ZodError,
+  at: PropertyKey[],
+  rootName = 'arguments',
+): InvalidInputError {
+  const [{ path, message }] = error.issues as [z.core.$ZodIssue];
+  return new InvalidInputError(z.core.toDotPath([...at, ...path]) || rootName, message);
 }

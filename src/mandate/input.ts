@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { actionFields, firstProblem, mandateFields, mustBe, validate, windowInOrder } from './fields.js';
+import type { Action } from './rules.js';
+
+export const MAX_ACTIONS = 100_000;
+
+/** The authority that a person granted. */
+export interface Mandate {
+  readonly payee_id: string;
+  readonly audience: string;
+  /** The most that one action may pay, in minor units. */
+  readonly max_amount_minor: number;
+  readonly currency: string;
+  /** Unix seconds; both ends are inside the window. */
+  readonly valid_from: number;
+  readonly valid_until: number;
+  /** Empty means any intent. */
+  readonly allowed_intents: readonly string[];
+}
+
+export interface CheckInput {
+  readonly mandate: Mandate;
+  readonly action: Action;
+}
+
+export interface SessionInput {
+  readonly mandate: Mandate;
+  readonly actions: readonly Action[];
+}
+
+const OBJECT = mustBe('an object');
+
+const mandate = z.object(mandateFields, OBJECT).check(windowInOrder).describe('What a person authorised.');
+const action = z.object(actionFields, OBJECT).describe('A proposed payment.');
+
+const sessionOf = <Item extends z.ZodType>(item: Item) =>
+  z.object(
+    {
+      mandate,
+      actions: z
+        .array(item, mustBe('a list'))
+        .max(MAX_ACTIONS, `must hold at most ${MAX_ACTIONS} actions`)
+        .describe('Proposed payments, in order.'),
+    },
+    OBJECT,
+  );
+
+export const checkInputSchema = z.object({ mandate, action }, OBJECT);
+export const sessionInputSchema = sessionOf(action);
+const sessionOutline = sessionOf(z.unknown());
+
+export function readCheckInput(input: unknown): CheckInput {
+  return validate(checkInputSchema, input);
+}
+
+/** Stops at the first wrong action, where the whole schema would word an error for each. */
+export function readSessionInput(input: unknown): SessionInput {
+  const outline = validate(sessionOutline, input);
+  const actions = outline.actions.map((item, index) => {
+    const result = action.safeParse(item);
+    if (!result.success) throw firstProblem(result.error, ['actions', index]);
+    return result.data;
+  });
+  return { mandate: outline.mandate, actions };
+}
