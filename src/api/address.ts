@@ -1,25 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { DriftgateError, messageOf } from '../base/error.js';
 
-export interface Address {
-  /** An IPv6 address is held without brackets. */
-  readonly host: string;
-  readonly port: number;
-}
-
-export function parseAddress(address: string): Address {
-  const [, bracketed, plain, port] = /^(?:\[([^\]]+)\]|([^:\s]+)):(\d{1,5})$/.exec(address) ?? [];
-  const host = bracketed ?? plain;
-  if (host === undefined || Number(port) > 65535) {
-    throw new DriftgateError('input', `"${address}" is not HOST:PORT, such as 127.0.0.1:9004 or [::1]:9004`);
-  }
-  return { host, port: Number(port) };
-}
-
-export function formatAddress({ host, port }: Address): string {
-  return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
-}
-
 const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet('127.0.0.0', 8, 'ipv4');
 LOOPBACK.addAddress('::1', 'ipv6');

@@ -1,15 +1,16 @@
 import { logVerbosity, type Server, ServerCredentials, setLogVerbosity } from '@grpc/grpc-js';
-import { cannotListen, formatAddress, parseAddress } from './address.js';
+import { formatHostPort, parseHostPort } from '../config/address.js';
+import { cannotListen } from './address.js';
 
 /** Resolves to `host:port` with the real port. `name` tells the user which listener failed. */
 export function listenGrpc(server: Server, address: string, name: string): Promise<string> {
-  const { host } = parseAddress(address);
+  const { host } = parseHostPort(address);
   // Otherwise grpc-js reports a failed bind on stderr too, in words of its own.
   if (process.env.GRPC_VERBOSITY === undefined) setLogVerbosity(logVerbosity.NONE);
   return new Promise((resolve, reject) => {
     server.bindAsync(address, ServerCredentials.createInsecure(), (error, port) => {
       if (error) reject(cannotListen(name, address, error));
-      else resolve(formatAddress({ host, port }));
+      else resolve(formatHostPort({ host, port }));
     });
   });
 }

@@ -38,4 +38,12 @@ export function register(program: Command): void {
     .option('--fingerprint <hex>', 'the fingerprint that the session must have')
     .option('--json', JSON_HELP)
     .action(async (file: string, options: object) => (await stateless()).runReplay(file, options));
+
+  mandate
+    .command('stdio')
+    .description('serve drift_check, drift_session and drift_explain as an MCP server on stdin and stdout')
+    .action(async () => {
+      const { serveMcpOverStdio } = await import('../../api/gate/mcp-stdio.js');
+      await serveMcpOverStdio(process.stdin, process.stdout);
+    });
 }

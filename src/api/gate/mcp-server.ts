@@ -1,0 +1,46 @@
+import { INVALID_PARAMS, ProtocolError, Server, type Tool } from '@modelcontextprotocol/server';
+import { VERSION } from '../../base/version.js';
+import { InvalidInputError } from '../../mandate/fields.js';
+import { TOOLS, type Gate } from './tools.js';
+
+const LISTED = TOOLS.map(({ name, title, description, inputSchema, outputSchema }) => ({
+  name,
+  title,
+  description,
+  inputSchema,
+  outputSchema,
+  annotations: {
+    title,
+    readOnlyHint: true,
+    destructiveHint: false,
+    idempotentHint: true,
+    openWorldHint: false,
+  },
+})) as Tool[];
+
+/** The SDK's low-level server: the gate validates input itself, in the same words for every interface. */
+export function createMcpServer(gate: Gate): Server {
+  const server = new Server(
+    { name: 'driftgate', title: 'driftgate mandate gate', version: VERSION },
+    { capabilities: { tools: {} } },
+  );
+  server.setRequestHandler('tools/list', () => ({ tools: LISTED }));
+  server.setRequestHandler('tools/call', ({ params }) => {
+    const tool = TOOLS.find(({ name }) => name === params.name);
+    if (!tool) {
+      throw new ProtocolError(
+        INVALID_PARAMS,
+        `unknown tool; there are ${TOOLS.map(({ name }) => name).join(', ')}`,
+      );
+    }
+    try {
+      const result = gate[tool.operation](params.arguments ?? {});
+      return { content: [{ type: 'text', text: JSON.stringify(result) }], structuredContent: result };
+    } catch (caught) {
+      if (!(caught instanceof InvalidInputError)) throw caught;
+      // A tool error and not a protocol error, so that the model sees it and can mend its call.
+      return { content: [{ type: 'text', text: caught.message }], isError: true };
+    }
+  });
+  return server;
+}
