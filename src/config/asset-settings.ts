@@ -46,6 +46,7 @@ function displacedBy(own: JsonObject): string[] {
     'mandates',
     'a2d.assetId',
     'limits.maxHeldBytes',
+    'limits.maxSpoolBytes',
     ...('lock' in own ? ['a2d', 'decision.source'] : []),
     ...('a2d' in own ? ['lock'] : []),
     ...(ownKey ? ['a2d.apiKeyEnv', 'a2d.apiKeyFile'] : []),

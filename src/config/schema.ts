@@ -125,6 +125,11 @@ export const configSchema = z.strictObject({
       .min(1024)
       .default(256 * MIB)
       .describe('The most that all open exchanges hold together.'),
+    maxSpoolBytes: z
+      .int()
+      .min(4096)
+      .default(64 * MIB)
+      .describe('The most evidence that waits on disk for a registry.'),
   }),
   stateDir: path
     .default('.driftgate')

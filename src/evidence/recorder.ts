@@ -1,0 +1,141 @@
+import type { Logger } from 'pino';
+import type { Clock } from '../base/clock.js';
+import { sha256 } from '../base/sha256.js';
+import { describeFinding, type Circumstances, type EvidenceEvent } from './event.js';
+import type { AssetEvidence, Decision, EvidenceClass, Finding } from './finding.js';
+import { FOLD_WINDOW_MS, type Fold, type Folder, type FoldGroup } from './folder.js';
+import type { Metrics } from './metrics.js';
+
+/** For one asset and class, so that a flood of invented names can't fill the disk, nor hide drift. */
+export const MAX_NEW_EVENTS_PER_WINDOW = 20_000;
+const MAX_CALLERS_PER_LIST = 1000;
+const MAX_KEY_LENGTH = 512;
+
+const LEVELS = { critical: 'error', warning: 'warn', info: 'info' } as const;
+
+export interface EvidenceServices {
+  readonly clock: Clock;
+  readonly log: Logger;
+  readonly metrics: Metrics;
+  readonly folder: Folder;
+}
+
+/** The asset that evidence is about. */
+export interface EvidenceOwner {
+  /** The `asset` label of its metrics. */
+  readonly label: string;
+  circumstances(): Circumstances;
+  logsLocally(): boolean;
+  /** Takes each event once; the first of its kind comes with its finding. */
+  forward(event: EvidenceEvent, finding?: Finding): void;
+}
+
+interface Tally {
+  readonly labels: { asset: string; class: EvidenceClass; decision: Decision };
+  count: number;
+}
+
+interface SeenList {
+  readonly tallies: readonly Tally[];
+  readonly groups: Map<string | undefined, FoldGroup>;
+}
+
+/** Turns one asset's findings into metrics and events. */
+export class Recorder implements AssetEvidence {
+  /** Of the last complete list. */
+  toolsLeft: number | undefined;
+  readonly #seen = new WeakMap<readonly Finding[], SeenList>();
+  readonly #budgets = new Map<EvidenceClass, { endsAt: number; used: number }>();
+
+  constructor(
+    private readonly owner: EvidenceOwner,
+    private readonly services: EvidenceServices,
+  ) {}
+
+  listJudged(clean: boolean, toolsLeft: number | undefined): void {
+    this.services.metrics.lists.inc({ asset: this.owner.label, result: clean ? 'clean' : 'drifted' });
+    this.toolsLeft = toolsLeft ?? this.toolsLeft;
+  }
+
+  report(findings: readonly Finding[], caller?: string): void {
+    if (findings.length === 0) return;
+    const { folder, metrics } = this.services;
+    const seen = this.#seen.get(findings) ?? this.#remember(findings);
+    for (const { labels, count } of seen.tallies) metrics.decisions.inc(labels, count);
+
+    const group = seen.groups.get(caller);
+    if (group && folder.repeat(group)) return;
+
+    const at = this.owner.circumstances();
+    const folds = findings.flatMap((finding) => this.#fold(finding, caller, at) ?? []);
+    if (seen.groups.size >= MAX_CALLERS_PER_LIST) seen.groups.clear();
+    if (folds.length === findings.length) seen.groups.set(caller, folder.group(folds));
+    folder.trim();
+  }
+
+  #remember(findings: readonly Finding[]): SeenList {
+    const tallies = new Map<string, Tally>();
+    for (const { class: kind, decision } of findings) {
+      const key = `${kind} ${decision}`;
+      const labels = { asset: this.owner.label, class: kind, decision };
+      tallies.set(key, { labels, count: (tallies.get(key)?.count ?? 0) + 1 });
+    }
+    const seen = { tallies: [...tallies.values()], groups: new Map() };
+    this.#seen.set(findings, seen);
+    return seen;
+  }
+
+  #fold(finding: Finding, caller: string | undefined, at: Circumstances): Fold | undefined {
+    const key = keyOf(finding, caller, at);
+    const known = this.services.folder.find(key);
+    if (known) {
+      known.repeats++;
+      return known;
+    }
+    if (!this.#spendBudget(finding.class)) return undefined;
+    const fold = this.services.folder.open(key, describeFinding(finding, caller, at), this.#emit);
+    this.#emit({ ...fold.fields, id: fold.id, count: 1 }, finding);
+    return fold;
+  }
+
+  readonly #emit = (event: EvidenceEvent, finding?: Finding): void => {
+    if (this.owner.logsLocally()) this.services.log[LEVELS[event.severity]](event, 'evidence');
+    this.owner.forward(event, finding);
+  };
+
+  #spendBudget(kind: EvidenceClass): boolean {
+    const { clock, log, metrics } = this.services;
+    const now = clock();
+    let budget = this.#budgets.get(kind);
+    if (!budget || budget.endsAt <= now) {
+      budget = { endsAt: now + FOLD_WINDOW_MS, used: 0 };
+      this.#budgets.set(kind, budget);
+    }
+    if (++budget.used <= MAX_NEW_EVENTS_PER_WINDOW) return true;
+    if (budget.used === MAX_NEW_EVENTS_PER_WINDOW + 1) {
+      log.warn(
+        { asset: this.owner.label },
+        `more than ${MAX_NEW_EVENTS_PER_WINDOW} distinct ${kind} events in a minute; the rest are only counted`,
+      );
+    }
+    metrics.evidenceDropped.inc({ reason: 'rate_limit' });
+    return false;
+  }
+}
+
+function keyOf(finding: Finding, caller: string | undefined, at: Circumstances): string {
+  const key = JSON.stringify([
+    at.assetId,
+    at.source,
+    at.pinsDigest,
+    caller,
+    finding.class,
+    finding.decision,
+    finding.subject,
+    finding.tool_name,
+    finding.observed_digest,
+    finding.pdp_verdict,
+    finding.note,
+  ]);
+  return key.length > MAX_KEY_LENGTH ? sha256(key) : key;
+}
