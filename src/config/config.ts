@@ -28,10 +28,16 @@ export interface Config extends Pick<
   ConfigKeys,
   'stateDir' | 'listen' | 'tls' | 'limits' | 'gate' | 'mandates'
 > {
-  readonly file: string | undefined;
+  readonly file?: string;
+  /** The file's, from before it was read. */
+  readonly stamp?: string;
   readonly adminToken: SecretRef;
   /** For routes that name no asset. Its id is `a2d.assetId`, or `default`. */
   readonly topLevel: AssetSettings;
   /** Those under `assets`, and the top-level one if it has a source of pins. */
   readonly assets: ReadonlyMap<string, AssetSettings>;
+}
+
+export function largestMessageBytes({ topLevel, assets }: Config): number {
+  return Math.max(...[topLevel, ...assets.values()].map(({ limits }) => limits.maxMessageBytes));
 }

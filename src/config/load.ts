@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { isJsonObject, type JsonObject } from '../base/json.js';
 import { readText } from '../files/read.js';
 import { invalid, validate } from '../files/validate.js';
+import { stampOf } from '../files/watcher.js';
 import { entrySettings, topLevelSettings, type Origin } from './asset-settings.js';
 import type { AssetSettings, Config } from './config.js';
 import type { Mode } from './policy.js';
@@ -22,6 +23,8 @@ export interface ConfigOptions {
   readonly lock?: string;
   /** Addresses for the listeners that the file doesn't set. */
   readonly listen?: Partial<Config['listen']>;
+  /** For a reload, where an empty file is more likely a failed write than a wish for no mandates. */
+  readonly refuseEmpty?: boolean;
 }
 
 export function configFileOf({ file }: ConfigOptions): string | undefined {
@@ -31,9 +34,11 @@ export function configFileOf({ file }: ConfigOptions): string | undefined {
 export async function loadConfig(options: ConfigOptions = {}): Promise<Config> {
   const file = configFileOf(options);
   if (file === undefined) return resolveConfig({}, { source: 'config', folder: resolve() }, options);
+  const stamp = await stampOf(file);
   const { value, source } = parseYaml(await readText(file, MAX_CONFIG_BYTES), file);
+  if (value === null && options.refuseEmpty) throw invalid(file, [], 'the file is empty');
   const origin = { source, folder: dirname(resolve(file)) };
-  return { ...resolveConfig(value ?? {}, origin, options), file: resolve(file) };
+  return { ...resolveConfig(value ?? {}, origin, options), file: resolve(file), stamp };
 }
 
 function resolveConfig(written: unknown, origin: Origin, options: ConfigOptions): Config {
@@ -58,7 +63,6 @@ function resolveConfig(written: unknown, origin: Origin, options: ConfigOptions)
 
   const { tokenEnv, tokenFile } = keys.admin;
   return {
-    file: undefined,
     ...withAbsolutePaths(keys, folder),
     limits: keys.limits,
     adminToken: secretRef({ env: tokenEnv, file: tokenFile }, 'DRIFTGATE_ADMIN_TOKEN', folder),

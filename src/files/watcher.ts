@@ -11,7 +11,8 @@ interface Watch {
   stamp: string;
 }
 
-async function stampOf(path: string): Promise<string> {
+/** Differs after any change of what a path leads to. */
+export async function stampOf(path: string): Promise<string> {
   try {
     const { ino, size, mtimeMs, ctimeMs } = await stat(path);
     return `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
@@ -29,11 +30,11 @@ export class FileWatcher {
   #polling = false;
 
   /**
-   * Read the file once this resolves, and no change is missed. `changed` must not reject; it is awaited, so its
+   * With a stamp taken before the file was read, no change is missed. `changed` must not reject; it is awaited, so its
    * runs never overlap. The result ends the watch.
    */
-  async watch(path: string, changed: () => Promise<void>): Promise<() => void> {
-    const watch = { path, changed, stamp: await stampOf(path) };
+  watch(path: string, stamp: string, changed: () => Promise<void>): () => void {
+    const watch = { path, changed, stamp };
     this.#watches.add(watch);
     if (!this.#polling) void this.#poll();
     return () => void this.#watches.delete(watch);

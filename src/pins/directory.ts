@@ -48,6 +48,16 @@ export class LiveDirectory implements AssetDirectory {
     return [...this.#assets.values()];
   }
 
+  /** There are assets, and each refuses all traffic for want of pins. */
+  get blocksEverything(): boolean {
+    const blocks = ({ pins, policy }: LiveAsset) =>
+      !pins &&
+      policy.mode === 'enforce' &&
+      policy.decision.source !== 'remote-pdp' &&
+      !policy.failOpen.onSpecUnavailable;
+    return this.#assets.size > 0 && this.assets.every(blocks);
+  }
+
   /** Starts the background refreshes, and gives the registries a moment to answer. */
   async refresh(): Promise<void> {
     const { assets } = this;

@@ -1,6 +1,6 @@
 import { messageOf } from '../base/error.js';
 import { PinSet } from '../drift/pin-set.js';
-import type { FileWatcher } from '../files/watcher.js';
+import { stampOf, type FileWatcher } from '../files/watcher.js';
 import { readLockFile } from './lock-file.js';
 import type { PinConsumer, PinSource } from './source.js';
 
@@ -8,7 +8,7 @@ import type { PinConsumer, PinSource } from './source.js';
 export class LockSource implements PinSource {
   problem: string | undefined;
   #unwatch: (() => void) | undefined;
-  #reading = Promise.resolve();
+  #reloading = Promise.resolve();
 
   constructor(
     private readonly path: string,
@@ -21,18 +21,14 @@ export class LockSource implements PinSource {
   }
 
   async open(): Promise<void> {
-    this.#unwatch = await this.watcher.watch(this.path, () => this.#readInTurn(() => this.#reload()));
-    await this.#readInTurn(() => this.#load());
+    const stamp = await stampOf(this.path);
+    await this.#load();
+    this.#unwatch = this.watcher.watch(this.path, stamp, () => (this.#reloading = this.#reload()));
   }
 
   async close(): Promise<void> {
     this.#unwatch?.();
-    await this.#reading;
-  }
-
-  /** An older read must not finish after a newer one. */
-  #readInTurn(read: () => Promise<void>): Promise<void> {
-    return (this.#reading = this.#reading.then(read));
+    await this.#reloading;
   }
 
   async #load(): Promise<void> {

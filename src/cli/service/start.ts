@@ -1,0 +1,106 @@
+import type { Logger } from 'pino';
+import { adminApp } from '../../api/admin.js';
+import { listenHttp } from '../../api/listen-http.js';
+import type { Clock } from '../../base/clock.js';
+import { VERSION } from '../../base/version.js';
+import type { Config } from '../../config/config.js';
+import { loadConfig, type ConfigOptions } from '../../config/load.js';
+import type { Environment } from '../../config/secret.js';
+import { LiveDirectory } from '../../pins/directory.js';
+import type { ServiceStatus } from '../../pins/status.js';
+import { createAssetServices } from './asset-services.js';
+import { ConfigReloader } from './config-reloader.js';
+import { createLog } from './log.js';
+import { readSecrets } from './secrets.js';
+
+export interface ServiceOptions {
+  readonly config?: ConfigOptions;
+  readonly log?: Logger;
+  readonly env?: Environment;
+  readonly clock?: Clock;
+}
+
+export interface Service {
+  /** Each listener's address, with its real port. */
+  readonly listen: Partial<Config['listen']>;
+  /** As it was at the start. */
+  readonly config: Config;
+  /** Drains, then saves what must outlive the process. */
+  close(): Promise<void>;
+}
+
+/** What was started, to be stopped last first. */
+type Stops = (() => unknown)[];
+
+/** Wires and starts everything. When a part can't start, those before it are stopped again. */
+export async function startService(options: ServiceOptions = {}): Promise<Service> {
+  const stops: Stops = [];
+  const stopAll = async () => {
+    for (const stop of stops.toReversed()) await stop();
+  };
+  let closing: Promise<void> | undefined;
+  try {
+    return { ...(await startParts(options, stops)), close: () => (closing ??= stopAll()) };
+  } catch (caught) {
+    await stopAll();
+    throw caught;
+  }
+}
+
+async function startParts(options: ServiceOptions, stops: Stops): Promise<Omit<Service, 'close'>> {
+  const { log = createLog(), env = process.env, clock = Date.now } = options;
+  const config = await loadConfig(options.config);
+  const secrets = await readSecrets(config, env);
+
+  const services = createAssetServices(config, { log, env, clock });
+  const { metrics } = services;
+  metrics.includeProcessMetrics();
+  stops.push(
+    () => services.connections.close(),
+    () => services.unapproved.flush(),
+  );
+  const directory = await LiveDirectory.open(config, services);
+  // The counts of open folds go to the outboxes before those close.
+  stops.push(
+    () => directory.close(),
+    () => services.folder.close(),
+  );
+  const firstFetches = directory.refresh();
+
+  const apply = (changed: Config) => directory.apply(changed, () => undefined);
+  const reloader = new ConfigReloader({
+    options: options.config ?? {},
+    atStart: config,
+    apply,
+    log,
+    metrics,
+  });
+
+  let phase: 'starting' | 'serving' | 'stopping' = 'starting';
+  const notReady = () => {
+    if (phase !== 'serving') return phase;
+    return directory.blocksEverything ? 'no asset has pins' : undefined;
+  };
+  const status = (): ServiceStatus => ({
+    version: VERSION,
+    ready: notReady() === undefined,
+    config: { file: config.file ?? null, problem: reloader.problem ?? null },
+    assets: directory.assets.map((asset) => asset.status()),
+  });
+  const admin = adminApp({
+    metrics,
+    status,
+    notReady,
+    token: secrets.adminToken,
+    addGuardedRoutes: () => undefined,
+  });
+  stops.push(() => admin.close());
+  const adminAddress = await listenHttp(admin, config.listen.admin, 'listen.admin');
+
+  await firstFetches;
+  stops.push(reloader.watch(services.watcher));
+
+  phase = 'serving';
+  stops.push(() => (phase = 'stopping'));
+  return { config, listen: { admin: adminAddress } };
+}
