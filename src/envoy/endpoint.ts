@@ -1,10 +1,6 @@
-import { isIP } from 'node:net';
 import { DriftgateError } from '../base/error.js';
-
-export interface HostPort {
-  readonly host: string;
-  readonly port: number;
-}
+import { parseHostPort, type HostPort } from '../config/address.js';
+import { within } from '../files/file-error.js';
 
 /** Where a listener is: a port, or a Unix socket. */
 export type Endpoint = HostPort | { readonly path: string };
@@ -16,19 +12,10 @@ export interface Origin extends HostPort {
   readonly authority: string;
 }
 
-const HOST_PORT = /^(?:\[(?<v6>[0-9a-f:.]+)\]|(?<name>[a-z0-9_.-]+)):(?<port>\d{1,5})$/i;
-
-export function parseHostPort(text: string, what: string): HostPort {
-  const { v6, name, port } = HOST_PORT.exec(text)?.groups ?? {};
-  const host = v6 ?? name;
-  if (host === undefined || Number(port) > 65_535) {
-    throw new DriftgateError('input', `${what} must be HOST:PORT, such as 127.0.0.1:10000, not "${text}"`);
-  }
-  return { host, port: Number(port) };
-}
-
 export function parseEndpoint(text: string, what: string): Endpoint {
-  return text.startsWith('unix:') ? { path: text.replace(/^unix:(\/\/)?/, '') } : parseHostPort(text, what);
+  return text.startsWith('unix:')
+    ? { path: text.replace(/^unix:(\/\/)?/, '') }
+    : within(what, () => parseHostPort(text));
 }
 
 export function parseOrigin(text: string, what: string): Origin {
@@ -41,15 +28,7 @@ export function parseOrigin(text: string, what: string): Origin {
   }
   const tls = url.protocol === 'https:';
   const port = Number(url.port || (tls ? 443 : 80));
-  return { ...parseHostPort(`${url.hostname}:${port}`, what), tls, authority: url.host };
-}
-
-export function formatHostPort({ host, port }: HostPort): string {
-  return isIP(host) === 6 ? `[${host}]:${port}` : `${host}:${port}`;
-}
-
-export function isLoopback(host: string): boolean {
-  return host === 'localhost' || host === '::1' || (isIP(host) === 4 && host.startsWith('127.'));
+  return { ...within(what, () => parseHostPort(`${url.hostname}:${port}`)), tls, authority: url.host };
 }
 
 export function envoyAddress(endpoint: Endpoint): object {

@@ -55,12 +55,14 @@ export const circuitBreakers = () => ({
   ],
 });
 
-export function extProcFilter(cluster: string) {
+/** `asset` is for a filter that guards one server. Otherwise each route names its own. */
+export function extProcFilter(cluster: string, asset?: string) {
   return {
     name: EXT_PROC_FILTER,
     typed_config: typed('filters.http.ext_proc.v3.ExternalProcessor', {
       grpc_service: {
         envoy_grpc: { cluster_name: cluster, authority: 'driftgate' },
+        ...(asset !== undefined && { initial_metadata: assetMetadata(asset) }),
         retry_policy: { retry_on: FILTER_RETRY.on.join(','), num_retries: FILTER_RETRY.attempts },
       },
       failure_mode_allow: false,
@@ -80,13 +82,16 @@ export function extProcFilter(cluster: string) {
   };
 }
 
-/** A route's `typed_per_filter_config`. It names the asset in gRPC metadata, which no client can reach. */
-export function assetOfRoute(asset: string) {
-  return {
-    [EXT_PROC_FILTER]: typed('filters.http.ext_proc.v3.ExtProcPerRoute', {
-      overrides: { grpc_initial_metadata: [{ key: 'x-driftgate-asset', value: asset }] },
-    }),
-  };
+/** The asset goes in gRPC metadata, which no client can reach. Envoy reads a lone % as a format. */
+function assetMetadata(asset: string) {
+  return [{ key: 'x-driftgate-asset', value: asset.replaceAll('%', '%%') }];
+}
+
+/** The filter's entry in a route's `typed_per_filter_config`. */
+export function assetOfRoute(asset: string): object {
+  return typed('filters.http.ext_proc.v3.ExtProcPerRoute', {
+    overrides: { grpc_initial_metadata: assetMetadata(asset) },
+  });
 }
 
 export function noRetriesFilter() {

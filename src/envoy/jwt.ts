@@ -8,10 +8,22 @@ export interface JwtSettings {
   readonly audience?: string | undefined;
   /** A URL, or the key set itself. */
   readonly jwks: string | Pem;
+  /** Otherwise a request with no token goes on with no caller, and so with no mandate. */
+  readonly required?: boolean;
 }
 
+const verified = { provider_name: 'caller' };
+const OPTIONAL = [
+  { match: { prefix: '/' }, requires: { requires_any: { requirements: [verified, { allow_missing: {} }] } } },
+];
+/** A client reads the OAuth metadata to learn where tokens come from. */
+const REQUIRED = [
+  { match: { prefix: '/.well-known/', headers: [{ name: ':method', string_match: { exact: 'GET' } }] } },
+  { match: { prefix: '/' }, requires: verified },
+];
+
 /** Verifies bearer tokens, and leaves their claims where the filter reads the caller from. */
-export function jwtFilter({ issuer, audience, jwks }: JwtSettings) {
+export function jwtFilter({ issuer, audience, jwks, required }: JwtSettings) {
   const keys =
     typeof jwks === 'string'
       ? { remote_jwks: { http_uri: { uri: jwks, cluster: JWKS_CLUSTER, timeout: '5s' } } }
@@ -27,14 +39,7 @@ export function jwtFilter({ issuer, audience, jwks }: JwtSettings) {
     name: JWT_FILTER,
     typed_config: typed('filters.http.jwt_authn.v3.JwtAuthentication', {
       providers: { caller: provider },
-      // A request with no token has no caller, and so no mandate. It goes on to the server, whose
-      // challenge starts the client's OAuth flow.
-      rules: [
-        {
-          match: { prefix: '/' },
-          requires: { requires_any: { requirements: [{ provider_name: 'caller' }, { allow_missing: {} }] } },
-        },
-      ],
+      rules: required ? REQUIRED : OPTIONAL,
     }),
   };
 }

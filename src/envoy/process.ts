@@ -8,7 +8,7 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DriftgateError } from '../base/error.js';
-import { formatHostPort } from './endpoint.js';
+import { formatHostPort } from '../config/address.js';
 
 const START_DEADLINE_MS = 60_000;
 const POLL_MS = 20;

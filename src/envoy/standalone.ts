@@ -1,10 +1,12 @@
 import { isIP } from 'node:net';
+import { isLoopback } from '../api/address.js';
+import type { HostPort } from '../config/address.js';
 import { filterCluster, originCluster } from './clusters.js';
-import { envoyAddress, isLoopback, parseOrigin } from './endpoint.js';
-import type { Endpoint, HostPort, Origin } from './endpoint.js';
+import { envoyAddress, parseOrigin, type Endpoint, type Origin } from './endpoint.js';
 import {
   assetOfRoute,
   bufferBytes,
+  EXT_PROC_FILTER,
   extProcFilter,
   noRetriesFilter,
   ROUTER_FILTER,
@@ -20,7 +22,7 @@ export interface GuardedRoute {
   /** `/`, or whole path segments such as `/billing`. */
   readonly prefix: string;
   /** Takes the prefix off before forwarding. */
-  readonly stripPrefix?: boolean;
+  readonly stripPrefix?: boolean | undefined;
   readonly upstream: Origin;
   /** Without one, the route is held to the top-level pins. */
   readonly asset?: string | undefined;
@@ -78,8 +80,8 @@ function manager(settings: StandaloneSettings): object {
     server_header_transformation: 'PASS_THROUGH',
     scheme_header_transformation: { match_upstream: true },
     http2_protocol_options: { initial_stream_window_size: window, initial_connection_window_size: window },
-    // Where the path chooses the asset, /a/../b must not be held to the pins of /a.
-    ...(settings.routes.some(({ prefix }) => prefix !== '/') && {
+    // Where the path chooses the asset or waives the token, /a/../b must not count as /a.
+    ...((settings.routes.some(({ prefix }) => prefix !== '/') || settings.jwt?.required) && {
       normalize_path: true,
       merge_slashes: true,
       path_with_escaped_slashes_action: 'REJECT_REQUEST',
@@ -127,6 +129,6 @@ function envoyRoute({ prefix, stripPrefix, upstream, asset }: GuardedRoute, inde
         regex_rewrite: { pattern: { regex: `^\\Q${prefix}\\E/?` }, substitution: '/' },
       }),
     },
-    ...(asset !== undefined && { typed_per_filter_config: assetOfRoute(asset) }),
+    ...(asset !== undefined && { typed_per_filter_config: { [EXT_PROC_FILTER]: assetOfRoute(asset) } }),
   };
 }

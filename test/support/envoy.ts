@@ -1,5 +1,6 @@
+import { parseHostPort } from '../../src/config/address.js';
 import { findEnvoy } from '../../src/envoy/binary.js';
-import { parseEndpoint, parseHostPort, parseOrigin } from '../../src/envoy/endpoint.js';
+import { parseEndpoint, parseOrigin } from '../../src/envoy/endpoint.js';
 import { EXT_PROC_FILTER } from '../../src/envoy/filter-settings.js';
 import { launchEnvoy } from '../../src/envoy/process.js';
 import { standaloneConfig } from '../../src/envoy/standalone.js';
@@ -97,7 +98,7 @@ export async function startEnvoy({
   const config = standaloneConfig({
     maxMessageBytes: 2 ** 25,
     ...settings,
-    listen: parseHostPort(listen, 'listen'),
+    listen: parseHostPort(listen),
     extproc: [extproc || []].flat().map((replica) => parseEndpoint(replica, 'extproc')),
     routes: routes.map((route) => ({
       ...route,

@@ -1,0 +1,1 @@
+from_conda docker-compose docker-compose

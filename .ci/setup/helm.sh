@@ -1,0 +1,1 @@
+from_conda kubernetes-helm helm
