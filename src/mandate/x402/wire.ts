@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { mustBe } from '../fields.js';
+import { OBJECT } from '../object-wording.js';
 
 // One spelling for each value, and no unknown member beside signed ones: a server must not be able to
 // read another payment out of the same bytes.
@@ -11,13 +12,6 @@ function matching(pattern: RegExp, wanted: string) {
 function hex(bytes: number, wanted: string) {
   return matching(new RegExp(`^0x[0-9a-fA-F]{${2 * bytes}}$`), wanted).toLowerCase();
 }
-
-const OBJECT = {
-  error: (issue: z.core.$ZodRawIssue) =>
-    issue.code === 'unrecognized_keys'
-      ? `has the unknown member ${JSON.stringify(issue.keys[0]?.slice(0, 40))}`
-      : mustBe('an object').error(issue),
-};
 
 const text = z.string(mustBe('a string'));
 const address = hex(20, 'an address');
