@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { registerVerify } from '../mandate/chain-options.js';
 
 const JSON_HELP = 'print the result as JSON';
 const stateless = () => import('../mandate/stateless.js');
@@ -38,6 +39,8 @@ export function register(program: Command): void {
     .option('--fingerprint <hex>', 'the fingerprint that the session must have')
     .option('--json', JSON_HELP)
     .action(async (file: string, options: object) => (await stateless()).runReplay(file, options));
+
+  registerVerify(mandate);
 
   mandate
     .command('stdio')

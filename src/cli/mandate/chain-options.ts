@@ -1,8 +1,10 @@
 import { InvalidArgumentError, type Command } from 'commander';
+import { DriftgateError } from '../../base/error.js';
 import type { Expected } from '../../mandate/ap2/bindings.js';
 
 export interface ChainOptions extends Expected {
   readonly trust: string;
+  readonly json?: boolean;
 }
 
 export interface AddChainOptions extends Partial<ChainOptions> {
@@ -34,7 +36,9 @@ export function registerVerify(mandate: Command): void {
     .option('--at <unix>', 'the time to judge it at (default: now)', unixSeconds);
   addExpectations(command)
     .option('--json', 'print the result as JSON')
-    .action(async (file: string, options: ChainOptions) => (await import('./chain.js')).runVerify(file, options));
+    .action(async (file: string, options: ChainOptions) =>
+      (await import('./chain.js')).runVerify(file, options),
+    );
 }
 
 /** The options with which `mandate add` reads its file as an AP2 chain. */
@@ -44,5 +48,14 @@ export function addChainOptions(command: Command): Command {
     .option('--caller <name>', 'the caller that may spend under the chain');
   return addExpectations(command)
     .option('--intent <intent...>', 'the intents that the chain may be used for (default: any)')
-    .option('--accept-decoys', "take the chain's undisclosed digests for decoys, on its issuer's word");
+    .option('--accept-decoys', "take the chain's undisclosed digests for decoys, on its issuer's word")
+    .hook('preAction', () => {
+      const { trust, caller, audience, nonce, checkout, intent, acceptDecoys } =
+        command.opts<AddChainOptions>();
+      const given = caller ?? audience ?? nonce ?? checkout ?? intent ?? acceptDecoys;
+      // Ignoring one would store another mandate than the operator meant.
+      if (trust === undefined && given !== undefined) {
+        throw new DriftgateError('input', 'the options for an AP2 chain need --trust');
+      }
+    });
 }

@@ -46,18 +46,22 @@ function linesOf(result: ValidChain | InvalidChain): string[] {
   ];
 }
 
-export async function runVerify(file: string, options: ChainOptions & { at?: number; json?: boolean }) {
-  const { chain, trust } = await readInputs(file, options.trust);
-  const result = await verifyChain(chain, { ...options, trust, now: options.at ?? nowSec() });
-  console.log(options.json ? JSON.stringify(result) : linesOf(result).map(printableLine).join('\n'));
+function report(result: ValidChain | InvalidChain, { json }: ChainOptions): void {
+  console.log(json ? JSON.stringify(result) : linesOf(result).map(printableLine).join('\n'));
   if (!result.valid) process.exitCode = EXIT_FINDING;
 }
 
-/** The mandate that a chain grants, as an operator would have typed it, or why the chain is not valid. */
+export async function runVerify(file: string, options: ChainOptions & { at?: number }) {
+  const { chain, trust } = await readInputs(file, options.trust);
+  const result = await verifyChain(chain, { ...options, trust, now: options.at ?? nowSec() });
+  report(result, options);
+}
+
+/** The chain's mandate, as an operator would have typed it. A chain that is not valid is reported, and grants none. */
 export async function mandateFromChainFile(
   file: string,
   options: AddChainOptions & ChainOptions,
-): Promise<{ valid: true; mandate: JsonObject } | InvalidChain> {
+): Promise<JsonObject | undefined> {
   const refuse = (cause: string) => new DriftgateError('input', `${sourceName(file)}: ${cause}`);
   const { caller, audience, nonce, checkout, intent } = options;
   if (caller === undefined) throw refuse('a chain names no caller, so --caller is needed');
@@ -68,7 +72,10 @@ export async function mandateFromChainFile(
   const unaddressed = await verifyChain(chain, check);
   const isAddressed = unaddressed.valid && unaddressed.unchecked.includes('audience');
   const result = isAddressed ? await verifyChain(chain, { ...check, audience }) : unaddressed;
-  if (!result.valid) return result;
+  if (!result.valid) {
+    report(result, options);
+    return undefined;
+  }
 
   if (!result.mandate) throw refuse(`valid, but it can't be enforced: ${result.unenforceable.join('; ')}`);
   const missing = result.unchecked.filter((name) => name !== 'decoys' || !options.acceptDecoys);
@@ -78,5 +85,5 @@ export async function mandateFromChainFile(
   }
   if (audience === undefined) throw refuse('the chain names no audience, so --audience is needed');
   const intents: JsonObject = intent ? { allowed_intents: intent } : { any_intent: true };
-  return { valid: true, mandate: { ...result.mandate, caller, audience, ...intents } };
+  return { ...result.mandate, caller, audience, ...intents };
 }

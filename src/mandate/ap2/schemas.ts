@@ -9,10 +9,12 @@ const DATE = mustBe('an ISO 8601 date, or a time with seconds and a UTC offset')
 const LIST = mustBe('a list');
 
 /** The instants that it stands for, in Unix seconds: one, or a whole UTC day. */
-const date = z.union([z.iso.datetime({ offset: true, ...DATE }), z.iso.date(DATE)], DATE).transform((text) => {
-  const from = Date.parse(text) / 1000;
-  return { from, until: text.includes('T') ? from : from + DAY_SEC - 0.001 };
-});
+const date = z
+  .union([z.iso.datetime({ offset: true, ...DATE }), z.iso.date(DATE)], DATE)
+  .transform((text) => {
+    const from = Date.parse(text) / 1000;
+    return { from, until: text.includes('T') ? from : from + DAY_SEC - 0.001 };
+  });
 
 const minorUnits = wholeNumber.transform(BigInt);
 const amount = z.object({ amount: minorUnits, currency: currencyCode }, OBJECT);

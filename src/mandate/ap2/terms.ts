@@ -53,7 +53,10 @@ export function termsOf(hops: readonly Hop[], now: number): Terms {
       const constraint = demand(schemas.constraint, signed, 'constraint', source);
       limits = narrow(limits, limitsOf(constraint, source), source);
       if (constraint.type === 'payment.reference') checkouts.push(constraint.conditional_transaction_id);
-      if (constraint.type === 'payment.allowed_payment_instruments' || constraint.type === 'payment.allowed_pisps') {
+      if (
+        constraint.type === 'payment.allowed_payment_instruments' ||
+        constraint.type === 'payment.allowed_pisps'
+      ) {
         if (closing) checkRoute(constraint, closing.payment, source);
         unenforceable.push(`${token.name}: ${constraint.type}`);
       }
@@ -64,7 +67,11 @@ export function termsOf(hops: readonly Hop[], now: number): Terms {
       throw new Refusal('constraint', `${token.name}: ${cause}`);
     }
 
-    limits = narrow(limits, { ...limitsOfValues(open), ...dayOf(open.execution_date) }, `${token.name}, preset`);
+    limits = narrow(
+      limits,
+      { ...limitsOfValues(open), ...dayOf(open.execution_date) },
+      `${token.name}, preset`,
+    );
     for (const claim of Object.keys(content).filter((key) => !OWN_CLAIMS.has(key))) {
       if (closing) checkPreset(claim, content, closing, token.name);
       if (!ENFORCED_PRESETS.has(claim)) unenforceable.push(`${token.name}: the preset ${quoted(claim)}`);
@@ -90,7 +97,10 @@ function limitsOf(constraint: schemas.Constraint, source: string): Limits {
       return { payees: constraint.allowed.flatMap(({ id }) => id ?? []) };
     case 'payment.budget':
       try {
-        return { currency: constraint.currency, budget: toMinor(String(constraint.max), constraint.currency) };
+        return {
+          currency: constraint.currency,
+          budget: toMinor(String(constraint.max), constraint.currency),
+        };
       } catch (caught) {
         throw new Refusal('constraint', `${source}: max ${messageOf(caught)}`);
       }
@@ -133,7 +143,10 @@ function close(limits: Limits, { hop, payment }: Closing, now: number): Limits {
 }
 
 function checkRoute(
-  constraint: Extract<schemas.Constraint, { type: 'payment.allowed_payment_instruments' | 'payment.allowed_pisps' }>,
+  constraint: Extract<
+    schemas.Constraint,
+    { type: 'payment.allowed_payment_instruments' | 'payment.allowed_pisps' }
+  >,
   payment: schemas.ClosedMandate,
   source: string,
 ): void {

@@ -28,10 +28,16 @@ export function splitChain(chain: string): string[] {
   if (chain.length > MAX_CHAIN_BYTES) throw new Refusal('format', `longer than ${MAX_CHAIN_BYTES} bytes`);
   const stray = /[^\w.~-]/.exec(chain);
   if (stray) {
-    throw new Refusal('format', `character ${stray.index + 1}, ${quoted(stray[0])}, can't be part of an SD-JWT`);
+    throw new Refusal(
+      'format',
+      `character ${stray.index + 1}, ${quoted(stray[0])}, can't be part of an SD-JWT`,
+    );
   }
   if (!chain.endsWith('~')) {
-    throw new Refusal('format', 'a chain ends with "~": this one is cut short, or ends in a plain key binding JWT');
+    throw new Refusal(
+      'format',
+      'a chain ends with "~": this one is cut short, or ends in a plain key binding JWT',
+    );
   }
   const tokens = chain.slice(0, -1).split('~~');
   if (tokens.length > MAX_HOPS) throw new Refusal('format', `more than ${MAX_HOPS} hops`);

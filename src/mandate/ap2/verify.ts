@@ -80,7 +80,9 @@ function windowOf(hops: readonly Hop[], { limits, recurs }: Terms) {
   const lifetimes = hops.filter(({ kind }) => !(recurs && kind === 'closed')).map(({ lifetime }) => lifetime);
   return {
     valid_from: Math.ceil(Math.max(limits.from ?? 0, ...lifetimes.map(({ from }) => from))),
-    valid_until: Math.floor(Math.min(END_OF_TIME, limits.until ?? Infinity, ...lifetimes.map(({ until }) => until))),
+    valid_until: Math.floor(
+      Math.min(END_OF_TIME, limits.until ?? Infinity, ...lifetimes.map(({ until }) => until)),
+    ),
   };
 }
 
