@@ -33,7 +33,10 @@ export function describeChanges(
   if (typeof after === 'string') {
     return before === after ? [] : [textChange({ pointer: '', before, after }, 'instructions', RISK.high)];
   }
-  return differingMembers({ pointer: '', before: before ?? { name: after.name }, after })
+  // Against an empty schema, a new tool's arguments are told one by one.
+  const hasArguments = subject === 'tool' && isJsonObject(member(after.inputSchema, 'properties'));
+  const blank = { name: after.name, ...(hasArguments && { inputSchema: {} }) };
+  return differingMembers({ pointer: '', before: before ?? blank, after })
     .flatMap(([field, place]) => fieldChanges(subject, field, place))
     .sort((a, b) => b.risk - a.risk);
 }

@@ -1,0 +1,62 @@
+import { DriftgateError } from '../../base/error.js';
+import { digestOf } from '../descriptor.js';
+import type { Approvals } from '../pin-set.js';
+import { approve, pinnedOf, withdraw } from './approval.js';
+import { isDrift, nameOf, type Comparison, type Subject } from './compare.js';
+
+export interface Reviewed {
+  /** As they were when the comparisons were made. */
+  readonly pins: Approvals;
+  readonly comparisons: readonly Comparison[];
+  /** Choosing a removal drops its pin. */
+  readonly chosen: ReadonlySet<Comparison>;
+}
+
+const keyOf = ({ subject, name }: { subject: Subject; name: string }) => `${subject} ${name}`;
+
+/**
+ * Applies a review to the pins as they are now. What others did to other names meanwhile is kept. Replacing what
+ * they did to the same name would lose it, so that is a conflict.
+ */
+export function applyReviewed(current: Approvals, reviewed: Reviewed, { keepOld = false } = {}): Approvals {
+  const [then, now] = [digestsByName(reviewed.pins), digestsByName(current)];
+  const todo = [...reviewed.chosen].filter((entry) => {
+    const [before = [], after = []] = [then.get(keyOf(entry)), now.get(keyOf(entry))];
+    if (before.join() === after.join()) return true;
+    if (entry.live === undefined ? after.length === 0 : after.includes(entry.digest)) return false;
+    if (keepOld && entry.live !== undefined) return true;
+    throw new DriftgateError(
+      'conflict',
+      `someone changed the pins of "${entry.name}" during this review. Nothing was approved: review it again`,
+    );
+  });
+
+  // A variant that the server still shows to some client is not an old one.
+  const names = new Set(keepOld ? [] : todo.map(keyOf));
+  const inUse = reviewed.comparisons.filter(
+    (entry) => names.has(keyOf(entry)) && !isDrift(entry) && !reviewed.chosen.has(entry),
+  );
+  const approvals = [
+    ...todo.flatMap(({ subject, live }) => (live === undefined ? [] : [{ subject, value: live }])),
+    ...inUse.flatMap(({ subject, approved }) =>
+      approved === undefined ? [] : [{ subject, value: approved }],
+    ),
+  ];
+  const removals = todo
+    .filter(({ live }) => live === undefined)
+    .map(({ subject, name }) => ({ subject, name }));
+  return withdraw(approve(current, approvals, { keepOld }), removals);
+}
+
+function digestsByName(pins: Approvals): Map<string, string[]> {
+  const digests = new Map<string, string[]>();
+  for (const subject of ['tool', 'prompt', 'instructions'] as const) {
+    for (const value of pinnedOf(pins, subject)) {
+      const key = keyOf({ subject, name: nameOf(value) });
+      const known = digests.get(key) ?? [];
+      known.push(digestOf(value));
+      digests.set(key, known);
+    }
+  }
+  return digests;
+}
