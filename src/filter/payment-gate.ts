@@ -1,6 +1,8 @@
 import type { Json, JsonObject } from '../base/json.js';
-import type { ExactObject } from '../mcp/exact-json.js';
+import type { RpcCall } from '../mcp/request.js';
 import type { Asset } from '../pins/asset.js';
+
+export type { RpcCall };
 
 /** What Envoy verified about the client. */
 export interface VerifiedIdentity {
@@ -8,17 +10,6 @@ export interface VerifiedIdentity {
   readonly jwtPayloads?: JsonObject;
   /** The first URI SAN of the mTLS peer's certificate. */
   readonly peer?: string;
-}
-
-/** A JSON-RPC request or notification. */
-export interface RpcCall {
-  /** As JSON text. A notification has none. */
-  readonly id: string | undefined;
-  readonly method: string;
-  /** `params.name`. */
-  readonly name: string | undefined;
-  /** Throws a DriftgateError on a duplicate key, or keys that differ only in case, at any depth. */
-  params(): ExactObject;
 }
 
 export interface PaymentRequest {

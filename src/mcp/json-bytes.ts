@@ -22,6 +22,12 @@ export function isWhitespace(byte: number | undefined): boolean {
   return byte === SPACE || byte === LF || byte === CR || byte === 0x09;
 }
 
+export function whitespaceEnd(bytes: Buffer, from: number): number {
+  let at = from;
+  while (isWhitespace(bytes[at])) at++;
+  return at;
+}
+
 export function startsWith(bytes: Buffer, at: number, prefix: Buffer): boolean {
   const end = at + prefix.length;
   return (

@@ -14,6 +14,7 @@ import {
   QUOTE,
   scalarEnd,
   startsWith,
+  whitespaceEnd,
 } from './json-bytes.js';
 
 /** Far above any real message; it keeps a body of tiny values from costing many times its size. */
@@ -85,7 +86,7 @@ export class JsonScanner {
     private readonly outliner: Outliner,
   ) {}
 
-  /** Takes all the bytes so far, and says whether the root has ended. Throws a JsonError. */
+  /** Takes all the bytes so far, and says whether the root has ended; it reads no further. Throws a JsonError. */
   advance(bytes: Buffer, isLast: boolean): boolean {
     if (this.position === 0) {
       if (!isLast && bytes.length < BOM.length && bytes[0] === BOM[0]) return false;
@@ -94,7 +95,7 @@ export class JsonScanner {
     let at = this.position;
     if (this.openToken >= 0) at = this.token(bytes, this.openToken, at, isLast);
 
-    while (at < bytes.length) {
+    while (at < bytes.length && this.expect !== Expect.Nothing) {
       const byte = bytes[at] as number;
       const { expect } = this;
       if (byte === COLON && expect === Expect.Colon) {
@@ -205,7 +206,10 @@ export class JsonScanner {
 export function outline(bytes: Buffer, maxDepth: number, outliner: Outliner): JsonNode {
   const scanner = new JsonScanner(maxDepth, outliner);
   scanner.advance(bytes, true);
-  return scanner.root as JsonNode;
+  const root = scanner.root as JsonNode;
+  const rest = whitespaceEnd(bytes, root.end);
+  if (rest < bytes.length) throw unexpected(bytes, rest);
+  return root;
 }
 
 /** Takes the offsets of the opening quote and just past the closing one. */
