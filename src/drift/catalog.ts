@@ -37,6 +37,7 @@ export type Verdict = {
 /** The approved descriptors of one kind, by name. */
 export class Catalog {
   readonly #variants = new Map<string, Variant[]>();
+  #digest: string | undefined;
 
   constructor(
     readonly kind: DescriptorKind,
@@ -51,6 +52,16 @@ export class Catalog {
 
   get size(): number {
     return this.#variants.size;
+  }
+
+  /** Names all that it holds, in whatever order. */
+  get digest(): string {
+    const variants = () => [...this.#variants.values()].flat();
+    return (this.#digest ??= digestOf(
+      variants()
+        .map((variant) => variant.digest)
+        .sort(),
+    ));
   }
 
   names(): string[] {

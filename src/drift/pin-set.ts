@@ -27,14 +27,9 @@ export class PinSet {
 
   /** Names everything that is approved, whatever its order or source. */
   get digest(): string {
-    const digests = (catalog: Catalog) =>
-      catalog
-        .names()
-        .flatMap((name) => catalog.variants(name).map((variant) => variant.digest))
-        .sort();
     return (this.#digest ??= digestOf({
-      tools: digests(this.tools),
-      prompts: this.prompts ? digests(this.prompts) : null,
+      tools: this.tools.digest,
+      prompts: this.prompts?.digest ?? null,
       instructions: this.approvals.instructions?.toSorted() ?? null,
     }));
   }

@@ -12,18 +12,22 @@ export interface DriftRules {
 export type Treatment = 'keep' | DriftAction;
 
 /** What `enforce` does with a descriptor. */
-export function treatmentOf(verdict: Verdict, { onDrift, allowAddedTools }: DriftRules): Treatment {
+export function treatmentOf(verdict: Verdict, rules: DriftRules): Treatment {
   switch (verdict.status) {
     case 'approved':
       return 'keep';
     case 'equivalent':
       return 'restore';
     case 'unpinned':
-      return allowAddedTools ? 'keep' : 'strip';
-    case 'drifted': {
-      if (typeof onDrift === 'string') return onDrift;
-      const byChange: Partial<Record<Change, DriftAction>> = onDrift;
-      return verdict.changes.every((change) => byChange[change] === 'restore') ? 'restore' : 'strip';
-    }
+      return rules.allowAddedTools ? 'keep' : 'strip';
+    case 'drifted':
+      return actionOnDrift(verdict.changes, rules);
   }
+}
+
+/** The strictest action that applies wins. */
+export function actionOnDrift(changes: readonly Change[], { onDrift }: DriftRules): DriftAction {
+  const byChange: Partial<Record<Change, DriftAction>> = typeof onDrift === 'string' ? {} : onDrift;
+  const restores = (change: Change) => onDrift === 'restore' || byChange[change] === 'restore';
+  return changes.length > 0 && changes.every(restores) ? 'restore' : 'strip';
 }

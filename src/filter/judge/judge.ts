@@ -1,0 +1,190 @@
+import type { Clock } from '../../base/clock.js';
+import { DriftgateError, messageOf } from '../../base/error.js';
+import type { Policy } from '../../config/policy.js';
+import { Catalog } from '../../drift/catalog.js';
+import type { DescriptorKind } from '../../drift/descriptor.js';
+import type { PinSet } from '../../drift/pin-set.js';
+import type { Finding } from '../../evidence/finding.js';
+import { OPEN_ARRAY } from '../../mcp/json-bytes.js';
+import { outline } from '../../mcp/json-scanner.js';
+import type { Subject } from '../../mcp/reply.js';
+import type { Asset, Pdp } from '../../pins/asset.js';
+import { judgeItem, LocalList } from './local-list.js';
+import {
+  NOTHING_FOUND,
+  ruleLocally,
+  ruleOnInstructions,
+  ruleOnRemovals,
+  ruleWithout,
+  SPEC_UNAVAILABLE,
+} from './local-ruling.js';
+import type { Memo, Shelf } from './memo.js';
+import { PdpMemory, ruleByPdp } from './pdp-ruling.js';
+import type { Outcome, Ruling } from './ruling.js';
+
+/** Far above any real list. */
+const MAX_LIST_ENTRIES = 100_000;
+
+export interface Occasion {
+  /** The list is known to have no other pages. */
+  readonly isComplete: boolean;
+  /** The HTTP method and path. */
+  readonly route: string;
+  readonly caller: string | undefined;
+}
+
+/** Judges for one asset, under one set of pins and one policy, and keeps its quarantine and evidence in step. */
+export class Judge {
+  readonly pins: PinSet | undefined;
+  readonly policy: Policy;
+  readonly pdpMemory: PdpMemory;
+  /** For a warning header that can't wait for the reply. */
+  readonly lastFindings: Record<Subject, readonly Finding[]> = { tool: [], prompt: [], instructions: [] };
+  private readonly shelves: Record<DescriptorKind, Shelf> = { tool: new Set(), prompt: new Set() };
+  private readonly rulings = new WeakMap<LocalList, Ruling>();
+  private readonly completeRulings = new WeakMap<Ruling, Ruling>();
+
+  constructor(
+    readonly asset: Asset,
+    private readonly memo: Memo,
+    clock: Clock,
+  ) {
+    ({ pins: this.pins, policy: this.policy } = asset);
+    this.pdpMemory = new PdpMemory(asset.quarantine, clock);
+  }
+
+  catalog(kind: DescriptorKind): Catalog | undefined {
+    return kind === 'tool' ? this.pins?.tools : this.pins?.prompts;
+  }
+
+  /** Where a list that was judged before ends, if one begins at `start`. */
+  recognise(kind: DescriptorKind, bytes: Buffer, start: number): number | undefined {
+    const list = this.memo.listAt(this.shelves[kind], bytes, start);
+    return list && start + list.text.length;
+  }
+
+  /** Only a PDP makes it wait. Throws a DriftgateError for a list that can't be read. */
+  list(kind: DescriptorKind, bytes: Buffer, occasion: Occasion): Outcome | Promise<Outcome> {
+    const { pdp } = this.asset;
+    if (kind === 'tool' && pdp) return this.askPdp(pdp, this.read(kind, bytes), occasion);
+    if (!this.pins) return this.conclude(kind, this.withoutPins(), occasion);
+    if (!this.catalog(kind)) return NOTHING_FOUND;
+
+    const list = this.read(kind, bytes);
+    if (kind === 'tool') this.asset.auditor?.consider(list, occasion.route, occasion.caller);
+    return this.concludeList(kind, list, this.localRuling(kind, list), occasion);
+  }
+
+  instructions(text: string | undefined, occasion: Occasion): Outcome {
+    if (this.pins)
+      return this.conclude('instructions', ruleOnInstructions(text, this.pins, this.policy), occasion);
+    // The handshake still succeeds.
+    const { findings, refusal } = this.withoutPins();
+    return this.conclude('instructions', { findings, replacement: refusal && null }, occasion);
+  }
+
+  withoutPins(): Outcome {
+    return ruleWithout(SPEC_UNAVAILABLE, this.policy.failOpen.onSpecUnavailable, this.policy);
+  }
+
+  retire(): void {
+    this.memo.drop(this.shelves.tool);
+    this.memo.drop(this.shelves.prompt);
+  }
+
+  private read(kind: DescriptorKind, bytes: Buffer): LocalList {
+    const list = this.memo.listAt(this.shelves[kind], bytes, 0) ?? this.readAfresh(kind, bytes);
+    const { quarantine } = this.asset;
+    if (!quarantine.isEmpty) {
+      for (const { name, status } of list.verdicts) {
+        if (status === 'approved' || status === 'equivalent') quarantine.sawApproved(kind, name);
+      }
+    }
+    for (const { verdict, sighting } of list.items) {
+      if (verdict && sighting) quarantine.sawDrift(kind, verdict.name, sighting);
+    }
+    return list;
+  }
+
+  private readAfresh(kind: DescriptorKind, bytes: Buffer): LocalList {
+    if (bytes[0] !== OPEN_ARRAY) throw new DriftgateError('input', `its ${kind}s are not an array`);
+    const nodes =
+      outline(bytes, this.policy.limits.maxDepth, (_, outer) => outer.length === 0).children ?? [];
+    if (nodes.length > MAX_LIST_ENTRIES) {
+      throw new DriftgateError('limit', `it lists more than ${MAX_LIST_ENTRIES} ${kind}s`);
+    }
+    const catalog = this.catalog(kind) ?? new Catalog(kind, []);
+    const shelf = this.shelves[kind];
+    const items = nodes.map((node) =>
+      this.memo.item(shelf, bytes.subarray(node.start, node.end), () => judgeItem(catalog, bytes, node)),
+    );
+    // A copy, so that the memo doesn't keep the whole message alive.
+    const list = new LocalList(Buffer.from(bytes), nodes, items);
+    this.memo.keepList(shelf, list);
+    return list;
+  }
+
+  private localRuling(kind: DescriptorKind, list: LocalList): Ruling {
+    return remembered(this.rulings, list, () => ruleLocally(kind, list, this.policy));
+  }
+
+  private async askPdp(pdp: Pdp, list: LocalList, occasion: Occasion): Promise<Outcome> {
+    let kept;
+    try {
+      kept = await pdp.keptOf(list.bytes);
+    } catch (caught) {
+      return this.withoutPdp(list, messageOf(caught), occasion);
+    }
+    this.pdpMemory.record(list.verdicts, kept);
+    const ruling = ruleByPdp(list, kept, this.policy.mode, this.pins !== undefined);
+    return this.concludeList('tool', list, ruling, occasion);
+  }
+
+  private withoutPdp(list: LocalList, cause: string, occasion: Occasion): Outcome {
+    const failsOpen = this.policy.failOpen.onPdpUnavailable;
+    const refusal = {
+      class: 'pdp_unavailable',
+      message: 'the policy decision point did not answer',
+    } as const;
+    const outage = ruleWithout(refusal, failsOpen, this.policy);
+    const findings = outage.findings.map((finding) => ({ ...finding, note: cause }));
+    const outcome = this.conclude('tool', { ...outage, findings }, occasion);
+    if (!failsOpen) return outcome;
+
+    this.pdpMemory.forget();
+    if (!this.pins) return this.conclude('tool', this.withoutPins(), occasion);
+    return this.concludeList('tool', list, this.localRuling('tool', list), occasion);
+  }
+
+  private concludeList(
+    kind: DescriptorKind,
+    list: LocalList,
+    ofEntries: Ruling,
+    occasion: Occasion,
+  ): Outcome {
+    const catalog = occasion.isComplete ? this.catalog(kind) : undefined;
+    const ruling = !catalog
+      ? ofEntries
+      : remembered(this.completeRulings, ofEntries, () => {
+          const { findings, refusal } = ruleOnRemovals(catalog, list, this.policy);
+          return { ...ofEntries, findings: [...ofEntries.findings, ...findings], refusal };
+        });
+    if (kind === 'tool') {
+      const left = ruling.refusal ? 0 : ruling.left;
+      this.asset.evidence.listJudged(ruling.findings.length === 0, occasion.isComplete ? left : undefined);
+    }
+    return this.conclude(kind, ruling, occasion);
+  }
+
+  private conclude(subject: Subject, outcome: Outcome, { caller }: Occasion): Outcome {
+    if (outcome.findings.length > 0) this.asset.evidence.report(outcome.findings, caller);
+    this.lastFindings[subject] = outcome.findings;
+    return outcome;
+  }
+}
+
+function remembered<K extends object, V>(values: WeakMap<K, V>, key: K, compute: () => V): V {
+  const value = values.get(key) ?? compute();
+  values.set(key, value);
+  return value;
+}
