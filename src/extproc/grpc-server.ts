@@ -1,0 +1,36 @@
+import type { Http2Server, ServerOptions } from 'node:http2';
+import { Server } from '@grpc/grpc-js';
+
+/** Room for the headers and framing around a body of the largest size, and for Envoy's slightly larger buffer. */
+const MESSAGE_OVERHEAD_BYTES = 8 * 1024 * 1024;
+
+/** With HTTP/2's default of 64 KiB, a large body would wait for a round trip every few frames. */
+const STREAM_WINDOW_BYTES = 4 * 1024 * 1024;
+const CONNECTION_WINDOW_BYTES = 32 * 1024 * 1024;
+
+/** grpc-js has no option for the HTTP/2 settings below. Tests through Envoy fail if these members go away. */
+interface Internals {
+  commonServerOptions: ServerOptions & { streamResetBurst?: number; streamResetRate?: number };
+  createHttp2Server(credentials: unknown): Http2Server;
+}
+
+export function createGrpcServer(maxMessageBytes: number): Server {
+  const server = new Server({
+    'grpc.max_receive_message_length': maxMessageBytes + MESSAGE_OVERHEAD_BYTES,
+    'grpc.enable_channelz': 0,
+  });
+  const internals = server as unknown as Internals;
+  Object.assign(internals.commonServerOptions, {
+    // Envoy ends each stream with a reset, which nghttp2 takes for an attack after a thousand. Node 22 and
+    // later obey these; on Node 20, Envoy must move to a new connection before then.
+    streamResetBurst: 2 ** 31 - 1,
+    streamResetRate: 2 ** 31 - 1,
+    settings: { initialWindowSize: STREAM_WINDOW_BYTES },
+  });
+  const createHttp2Server = internals.createHttp2Server.bind(internals);
+  internals.createHttp2Server = (credentials) =>
+    createHttp2Server(credentials).on('session', (session) =>
+      session.setLocalWindowSize(CONNECTION_WINDOW_BYTES),
+    );
+  return server;
+}
