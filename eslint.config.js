@@ -45,10 +45,8 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
-      '@typescript-eslint/no-confusing-void-expression': [
-        'error',
-        { ignoreArrowShorthand: true, ignoreVoidReturningFunctions: true },
-      ],
+      // `return answer()` is how a handler that returns nothing leaves early.
+      '@typescript-eslint/no-confusing-void-expression': 'off',
     },
   },
   importDirection,
