@@ -59,6 +59,8 @@ const gateKeys = {
   caller: caller.optional(),
   tools: z.record(z.string(), toolMapping).optional(),
   exempt: z.array(z.string()).optional(),
+  /** What an x402 payment is judged as, since it names neither. */
+  x402: z.strictObject({ audience: name.optional(), intent: name.optional() }).optional(),
 };
 
 /** The `mandates` key of an asset. Each key replaces the top level's; `false` turns the gate off. */
@@ -92,6 +94,7 @@ export interface MandatePolicy {
   readonly caller: CallerSource;
   readonly tools: ReadonlyMap<string, ToolMapping>;
   readonly exempt: ReadonlySet<string>;
+  readonly x402: { readonly audience: string; readonly intent: string };
 }
 
 /** Undefined when the asset has no in-line gate. */
@@ -105,5 +108,6 @@ export function mandatePolicyOf(
     caller: own?.caller ?? top?.caller ?? { jwtClaim: 'sub' },
     tools: new Map(Object.entries(own?.tools ?? top?.tools ?? {})),
     exempt: new Set(own?.exempt ?? top?.exempt),
+    x402: { audience: 'x402', intent: 'x402', ...(own?.x402 ?? top?.x402) },
   };
 }

@@ -1,4 +1,5 @@
 import type { DriftRules } from '../drift/treatment.js';
+import type { MandatePolicy } from './mandates.js';
 
 export type Mode = 'enforce' | 'warn' | 'observe';
 export type SourceName = 'cache' | 'remote-pdp' | 'hybrid';
@@ -15,4 +16,5 @@ export interface Policy {
   readonly enforce: DriftRules & { readonly allowRemovedTools: boolean; readonly gateCalls: boolean };
   readonly failOpen: { readonly onSpecUnavailable: boolean; readonly onPdpUnavailable: boolean };
   readonly limits: Limits;
+  readonly mandates?: MandatePolicy | undefined;
 }

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { registerStored } from '../mandate/stored.js';
 import { registerVerify } from '../mandate/chain-options.js';
 
 const JSON_HELP = 'print the result as JSON';
@@ -49,4 +50,6 @@ export function register(program: Command): void {
       const { serveMcpOverStdio } = await import('../../api/gate/mcp-stdio.js');
       await serveMcpOverStdio(process.stdin, process.stdout);
     });
+
+  registerStored(mandate);
 }

@@ -1,0 +1,83 @@
+import { isJsonObject, type JsonObject } from '../../base/json.js';
+import type { Outcome } from '../../ledger/ledger.js';
+import { isHttpOffer, isOffer } from '../../mandate/x402/index.js';
+import type { ChargeWatcher } from '../payment-gate.js';
+
+/** Before `input_required`, this error sent a call back until the user had visited a URL. */
+const URL_ELICITATION_REQUIRED = -32042;
+
+/** An allowed claim. */
+export interface Charge {
+  /** The number of its receipt; undefined if a rehearsal turns out not to have charged it. */
+  readonly seq: Promise<number | undefined>;
+  /** Of the call whose reply ends it, as JSON text. */
+  readonly id: string | undefined;
+  /** Whoever has seen a signed payment can settle it, so only an operator releases one. */
+  readonly isSigned: boolean;
+}
+
+function outcomeOf(message: JsonObject): string {
+  const { result, error } = message;
+  if (!isJsonObject(result)) {
+    return isJsonObject(error) && error.code === URL_ELICITATION_REQUIRED ? 'input_required' : 'rpc_error';
+  }
+  if (result.resultType === 'input_required') return 'input_required';
+  if (isOffer(message)) return 'payment_required';
+  return result.isError === true ? 'tool_error' : 'result';
+}
+
+/** `"\u0031"` and `"1"` are one id, and so are `1.0` and `1`. */
+const isSameId = (a: string, b: string) => a === b || JSON.parse(a) === JSON.parse(b);
+
+/** Writes one outcome for each charge of a request, and releases those that provably didn't execute. */
+export class OutcomeWatcher implements ChargeWatcher {
+  readonly #open: Set<Charge>;
+  #status: number | undefined;
+
+  constructor(
+    private readonly charges: readonly Charge[],
+    private readonly isReplyItsOwn: () => boolean,
+    /** Never rejects. */
+    private readonly conclude: (outcome: Outcome) => Promise<void>,
+  ) {
+    this.#open = new Set(charges);
+  }
+
+  replyHeaders(status: number, headers: ReadonlyMap<string, string>): Promise<void> {
+    this.#status = status;
+    if (!isHttpOffer(status, headers)) return Promise.resolve();
+    return this.#settle([...this.#open], 'payment_required', this.#provesNoExecution('payment_required'));
+  }
+
+  reply(id: string, message: () => JsonObject): Promise<void> {
+    const answered = [...this.#open].filter((charge) => charge.id !== undefined && isSameId(charge.id, id));
+    if (answered.length === 0) return Promise.resolve();
+    const outcome = outcomeOf(message());
+    return this.#settle(answered, outcome, this.#provesNoExecution(outcome));
+  }
+
+  end(forwarded: boolean): void {
+    const outcome = !forwarded ? 'not_forwarded' : (this.#status ?? 0) >= 300 ? 'http_error' : 'unknown';
+    void this.#settle([...this.#open], outcome, !forwarded);
+  }
+
+  #provesNoExecution(outcome: string): boolean {
+    // A settlement that fails after the tool ran is also answered with an offer.
+    const asksFirst =
+      outcome === 'input_required' ||
+      (outcome === 'payment_required' && !this.charges.some(({ isSigned }) => isSigned));
+    return asksFirst && this.isReplyItsOwn();
+  }
+
+  async #settle(charges: readonly Charge[], outcome: string, release: boolean): Promise<void> {
+    const details = this.#status === undefined ? undefined : { status: this.#status };
+    const written = charges.map(async (charge) => {
+      this.#open.delete(charge);
+      const of = await charge.seq;
+      if (of !== undefined)
+        await this.conclude({ of, outcome, details, release: release && !charge.isSigned });
+    });
+    // The client's next try must find the budget back. Other replies needn't wait for the disk.
+    if (release) await Promise.all(written);
+  }
+}
