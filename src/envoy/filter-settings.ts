@@ -1,4 +1,5 @@
-/** The one model of how a proxy must be set up around the filter. Every generator reads it. */
+// The one model of how a proxy must be set up around the filter. Every generator reads it.
+import { ASSET_METADATA, ROUTE_PREFIX_METADATA } from '../extproc/requests.js';
 
 export const EXT_PROC_FILTER = 'envoy.filters.http.ext_proc';
 export const JWT_FILTER = 'envoy.filters.http.jwt_authn';
@@ -62,7 +63,7 @@ export function extProcFilter(cluster: string, asset?: string) {
     typed_config: typed('filters.http.ext_proc.v3.ExternalProcessor', {
       grpc_service: {
         envoy_grpc: { cluster_name: cluster, authority: 'driftgate' },
-        ...(asset !== undefined && { initial_metadata: assetMetadata(asset) }),
+        ...(asset !== undefined && { initial_metadata: metadataOf({ asset }) }),
         retry_policy: { retry_on: FILTER_RETRY.on.join(','), num_retries: FILTER_RETRY.attempts },
       },
       failure_mode_allow: false,
@@ -82,15 +83,24 @@ export function extProcFilter(cluster: string, asset?: string) {
   };
 }
 
-/** The asset goes in gRPC metadata, which no client can reach. Envoy reads a lone % as a format. */
-function assetMetadata(asset: string) {
-  return [{ key: 'x-driftgate-asset', value: asset.replaceAll('%', '%%') }];
+/** What a route tells the filter about itself. */
+export interface RouteFacts {
+  readonly asset?: string | undefined;
+  /** Every path under it has this route, so a server may redirect clients there. */
+  readonly prefix?: string | undefined;
+}
+
+/** The facts go in gRPC metadata, which no client can reach. Envoy reads a lone % as a format. */
+function metadataOf({ asset, prefix }: RouteFacts) {
+  return Object.entries({ [ASSET_METADATA]: asset, [ROUTE_PREFIX_METADATA]: prefix }).flatMap(
+    ([key, value]) => (value === undefined ? [] : [{ key, value: value.replaceAll('%', '%%') }]),
+  );
 }
 
 /** The filter's entry in a route's `typed_per_filter_config`. */
-export function assetOfRoute(asset: string): object {
+export function extProcRoute(facts: RouteFacts): object {
   return typed('filters.http.ext_proc.v3.ExtProcPerRoute', {
-    overrides: { grpc_initial_metadata: assetMetadata(asset) },
+    overrides: { grpc_initial_metadata: metadataOf(facts) },
   });
 }
 

@@ -1,8 +1,8 @@
 import type { Origin } from './endpoint.js';
 import {
-  assetOfRoute,
   bufferBytes,
   extProcFilter,
+  extProcRoute,
   MAX_OPEN_REQUESTS,
   MAX_STREAMS_PER_CONNECTION,
   noRetriesFilter,
@@ -93,7 +93,7 @@ function patches(settings: IstioSettings): object[] {
   const extProc = { ...extProcFilter(cluster, shared ? undefined : asset), name: `driftgate.${name}` };
   const turnedOn = {
     [noRetries.name]: typed('filters.http.header_mutation.v3.HeaderMutationPerRoute'),
-    [extProc.name]: assetOfRoute(asset),
+    [extProc.name]: extProcRoute({ asset, prefix: settings.egress && '/' }),
   };
 
   return [

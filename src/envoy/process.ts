@@ -11,6 +11,7 @@ import { DriftgateError } from '../base/error.js';
 import { formatHostPort } from '../config/address.js';
 
 const START_DEADLINE_MS = 60_000;
+const FLUSH_DEADLINE_MS = 2000;
 const POLL_MS = 20;
 
 /** Its input ends without a line only if we died, SIGKILL included. It then ends Envoy for us. */
@@ -22,7 +23,7 @@ export interface EnvoyLaunch {
   readonly config: object;
   /** Worker threads; by default one per core. */
   readonly concurrency?: number | undefined;
-  /** Gets each line that Envoy logs, which are errors only. */
+  /** Gets each error that Envoy logs once it runs. A failed start is thrown. */
   readonly onLog?: ((line: string) => void) | undefined;
 }
 
@@ -33,6 +34,8 @@ export interface RunningEnvoy {
   /** Resolves, with the cause, once Envoy has ended for any reason. */
   readonly ended: Promise<string>;
   admin(path: string, method?: 'GET' | 'POST'): Promise<string>;
+  /** Takes no new connection, waits for `finish` and for the replies under way, and stops. */
+  drain(finish: () => Promise<void>): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -62,10 +65,11 @@ export async function launchEnvoy(launch: EnvoyLaunch): Promise<RunningEnvoy> {
   });
   const watchdogEnded = once(watchdog, 'close');
 
+  let isReady = false;
   let lastLine: string | undefined;
   createInterface({ input: child.stderr }).on('line', (line) => {
     if (line.trim() !== '') lastLine = line;
-    launch.onLog?.(line);
+    if (isReady) launch.onLog?.(line);
   });
   const ended = once(child, 'close').then(async ([code, signal]) => {
     watchdog.stdin.on('error', () => undefined).end('\n');
@@ -83,11 +87,33 @@ export async function launchEnvoy(launch: EnvoyLaunch): Promise<RunningEnvoy> {
     child.kill('SIGKILL');
     await ended;
   };
+  const drain = async (finish: () => Promise<void>) => {
+    // A service manager may have signalled Envoy too, and then there is nothing left to ask.
+    const ask = (path: string, method?: string) => admin(path, method).catch(() => '');
+    try {
+      await ask('/drain_listeners', 'POST');
+      await finish();
+      for (let waited = 0; waited < FLUSH_DEADLINE_MS; waited += POLL_MS) {
+        if (!/: [1-9]/.test(await ask('/stats?filter=^http.mcp.downstream_rq_active$'))) break;
+        await sleep(POLL_MS);
+      }
+    } finally {
+      await stop();
+    }
+  };
 
   for (let waited = 0; waited < START_DEADLINE_MS; waited += POLL_MS) {
     if (child.exitCode !== null || child.signalCode !== null) throw startFailure(await ended);
     if ((await admin('/ready').catch(() => '')).trim() === 'LIVE') {
-      return { pid, address: firstListener(await admin('/listeners?format=json')), ended, admin, stop };
+      isReady = true;
+      return {
+        pid,
+        address: firstListener(await admin('/listeners?format=json')),
+        ended,
+        admin,
+        drain,
+        stop,
+      };
     }
     await sleep(POLL_MS);
   }

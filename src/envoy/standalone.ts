@@ -4,10 +4,10 @@ import type { HostPort } from '../config/address.js';
 import { filterCluster, originCluster } from './clusters.js';
 import { envoyAddress, parseOrigin, type Endpoint, type Origin } from './endpoint.js';
 import {
-  assetOfRoute,
   bufferBytes,
   EXT_PROC_FILTER,
   extProcFilter,
+  extProcRoute,
   noRetriesFilter,
   ROUTER_FILTER,
   STREAM_IDLE_TIMEOUT,
@@ -106,7 +106,10 @@ function needsOwnHost({ host, tls }: Origin): boolean {
 
 function virtualHosts({ listen, routes }: StandaloneSettings): object[] {
   const longestFirst = [...routes.entries()].sort(([, a], [, b]) => b.prefix.length - a.prefix.length);
-  const guarded = { name: 'mcp', routes: longestFirst.map(([index, route]) => envoyRoute(route, index)) };
+  const guarded = {
+    name: 'mcp',
+    routes: longestFirst.map(([index, route]) => envoyRoute(route, index, routes)),
+  };
   const renamed = routes.map(({ upstream }) => upstream).filter(needsOwnHost);
   if (!isLoopback(listen.host) || renamed.length === 0) return [{ ...guarded, domains: ['*'] }];
 
@@ -116,7 +119,11 @@ function virtualHosts({ listen, routes }: StandaloneSettings): object[] {
   return [{ ...guarded, domains: [...names].flatMap((name) => [name, `${name}:*`]) }];
 }
 
-function envoyRoute({ prefix, stripPrefix, upstream, asset }: GuardedRoute, index: number): object {
+function envoyRoute(route: GuardedRoute, index: number, all: readonly GuardedRoute[]): object {
+  const { prefix, stripPrefix, upstream, asset } = route;
+  const holdsAnother = all.some(
+    (other) => other !== route && other.prefix.startsWith(prefix.replace(/\/?$/, '/')),
+  );
   return {
     name: routeName(index),
     match: prefix === '/' ? { prefix } : { path_separated_prefix: prefix },
@@ -129,6 +136,8 @@ function envoyRoute({ prefix, stripPrefix, upstream, asset }: GuardedRoute, inde
         regex_rewrite: { pattern: { regex: `^\\Q${prefix}\\E/?` }, substitution: '/' },
       }),
     },
-    ...(asset !== undefined && { typed_per_filter_config: { [EXT_PROC_FILTER]: assetOfRoute(asset) } }),
+    typed_per_filter_config: {
+      [EXT_PROC_FILTER]: extProcRoute({ asset, prefix: holdsAnother ? undefined : prefix }),
+    },
   };
 }

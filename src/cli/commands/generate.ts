@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import type { EnvoyOptions } from '../mesh/generate-envoy.js';
 import type { EnvoyGatewayOptions, IstioOptions } from '../mesh/generate-mesh.js';
-
-const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+import { collect } from '../review/options.js';
 
 function withCommonOptions(command: Command): Command {
   return command

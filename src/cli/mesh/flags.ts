@@ -1,6 +1,9 @@
+import { isIP } from 'node:net';
 import type { z } from 'zod';
 import { DriftgateError } from '../../base/error.js';
+import { parseHostPort, type HostPort } from '../../config/address.js';
 import { assetIdSchema, configSchema } from '../../config/schema.js';
+import { within } from '../../files/file-error.js';
 
 export interface CommonOptions {
   readonly maxMessageBytes?: string;
@@ -19,6 +22,14 @@ export function checked<Value>(flag: string, schema: z.ZodType<Value>, value: un
 
 export function assetId(flag: string, id: string): string {
   return checked(flag, assetIdSchema, id);
+}
+
+export function listenAddress(text: string): HostPort {
+  const listen = within('--listen', () => parseHostPort(text));
+  if (isIP(listen.host) === 0 && listen.host !== 'localhost') {
+    throw badFlag('--listen', `Envoy listens on an IP address, not on the name "${listen.host}"`);
+  }
+  return listen;
 }
 
 /** Has the default and the range of the config's own key. */

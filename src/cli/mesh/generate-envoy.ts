@@ -1,12 +1,9 @@
-import { isIP } from 'node:net';
 import { isLoopback } from '../../api/address.js';
-import { parseHostPort, type HostPort } from '../../config/address.js';
 import { parseEndpoint, parseOrigin, type Endpoint } from '../../envoy/endpoint.js';
 import type { JwtSettings } from '../../envoy/jwt.js';
 import { standaloneConfig, type GuardedRoute } from '../../envoy/standalone.js';
 import type { ClientTls, Identity, ServerTls } from '../../envoy/tls.js';
-import { within } from '../../files/file-error.js';
-import { assetId, badFlag, maxMessageBytesOf, type CommonOptions } from './flags.js';
+import { assetId, badFlag, listenAddress, maxMessageBytesOf, type CommonOptions } from './flags.js';
 import { printYaml } from './print-yaml.js';
 
 type TextFlag =
@@ -41,14 +38,6 @@ export function generateEnvoy(options: EnvoyOptions): void {
   });
   if (options.json) console.log(JSON.stringify(config, null, 2));
   else printYaml(['Made by "driftgate generate envoy". Run it with: envoy -c FILE'], [config]);
-}
-
-export function listenAddress(text: string): HostPort {
-  const listen = within('--listen', () => parseHostPort(text));
-  if (isIP(listen.host) === 0 && listen.host !== 'localhost') {
-    throw badFlag('--listen', `Envoy listens on an IP address, not on the name "${listen.host}"`);
-  }
-  return listen;
 }
 
 function replicasOf({ extproc = ['127.0.0.1:9002'] }: EnvoyOptions): Endpoint[] {
