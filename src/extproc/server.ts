@@ -3,7 +3,7 @@ import type { Server } from '@grpc/grpc-js';
 import type { Logger } from 'pino';
 import { closeGrpc } from '../api/listen-grpc.js';
 import type { Clock } from '../base/clock.js';
-import { Filter } from '../filter/context.js';
+import { Filter } from '../filter/filter.js';
 import type { PaymentGates } from '../filter/payment-gate.js';
 import type { AssetDirectory } from '../pins/asset.js';
 import { createGrpcServer } from './grpc-server.js';
@@ -41,7 +41,9 @@ export async function startExtProc(options: ExtProcOptions): Promise<ExtProcServ
   const { observer, log } = options;
   const streams = new Set<ProcessorStream>();
   const host: StreamHost = {
-    filter: new Filter(options.payments, options.maxHeldBytes, options.clock),
+    filter: new Filter(options.payments, options.maxHeldBytes, options.clock, (nonce, asset) =>
+      log.info({ nonce, asset }, 'probe'),
+    ),
     assets: options.assets,
     onBug: (caught) => log.error({ err: caught }, 'an exchange failed, and was closed'),
     onClose(stream, seconds) {

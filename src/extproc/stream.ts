@@ -1,7 +1,7 @@
 import { status, type ServerDuplexStream } from '@grpc/grpc-js';
 import { NO_BYTES } from '../filter/body/held-bytes.js';
-import type { Filter } from '../filter/context.js';
 import { Exchange } from '../filter/exchange.js';
+import type { Filter } from '../filter/filter.js';
 import type { BodyMode, Direction, HeaderChanges, LocalReply, Proxy } from '../filter/http.js';
 import type { AssetDirectory } from '../pins/asset.js';
 import { BodySendMode, type HttpBody, type ProcessingRequest, type ProcessingResponse } from './protocol.js';

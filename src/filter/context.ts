@@ -1,40 +1,11 @@
-import type { Clock } from '../base/clock.js';
 import { NOT_RPC, type RpcRequest } from '../mcp/request.js';
 import type { Asset } from '../pins/asset.js';
-import { ByteBudget } from './body/held-bytes.js';
 import type { Scheduler } from './body/relay.js';
+import type { Filter } from './filter.js';
 import type { Headers, Proxy, Wiring } from './http.js';
-import { Judge } from './judge/judge.js';
-import { Memo } from './judge/memo.js';
-import type { ChargeWatcher, PaymentGate, PaymentGates, VerifiedIdentity } from './payment-gate.js';
+import type { Judge } from './judge/judge.js';
+import type { ChargeWatcher, PaymentGate, VerifiedIdentity } from './payment-gate.js';
 import { findingOf, rpcError, type Refusal } from './refusal.js';
-
-/** What all exchanges of one process share. */
-export class Filter {
-  readonly budget: ByteBudget;
-  /** The POST targets that open legacy streams have announced. */
-  readonly legacyEndpoints = new Set<string>();
-  private readonly memo = new Memo();
-  private readonly judges = new WeakMap<Asset, Judge>();
-
-  constructor(
-    readonly payments: PaymentGates,
-    maxHeldBytes: number,
-    private readonly clock: Clock,
-  ) {
-    this.budget = new ByteBudget(maxHeldBytes);
-  }
-
-  /** A change of pins or policy drops all that was remembered under the old ones. */
-  judgeOf(asset: Asset): Judge {
-    const known = this.judges.get(asset);
-    if (known && known.pins === asset.pins && known.policy === asset.policy) return known;
-    known?.retire();
-    const judge = new Judge(asset, this.memo, this.clock);
-    this.judges.set(asset, judge);
-    return judge;
-  }
-}
 
 /** What the proxy says of an exchange. Nothing in it comes from the client. */
 export interface Origin {

@@ -1,4 +1,5 @@
-import { Context, type Filter, type Origin } from './context.js';
+import { Context, type Origin } from './context.js';
+import type { Filter } from './filter.js';
 import { wiringFault, type Direction, type Headers, type Proxy } from './http.js';
 import { unchecked } from './refusal.js';
 import { isListening } from './reply/list-changed.js';

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../base/json.js';
 import { VERSION } from '../base/version.js';
+import { paramOf, type RpcCall } from '../mcp/request.js';
 import type { Context } from './context.js';
 
 /** The filter answers this method itself, so that `driftgate doctor` can tell that it is on a route. */
@@ -21,7 +22,15 @@ export interface ProbeReport extends JsonObject {
   wiring: { replyBodies: string | null; canHoldHeaders: boolean; routePrefix: string | null };
 }
 
-export function probeReport({ origin, gate, caller }: Context): ProbeReport {
+/** An unguarded server could imitate the report, but can't put the caller's nonce in our log. */
+export function answerProbe(context: Context, call: RpcCall): ProbeReport {
+  const nonce = paramOf(call, 'nonce');
+  if (typeof nonce === 'string' && /^[0-9a-f]{32}$/.test(nonce))
+    context.filter.onProbe(nonce, context.origin.asset.id);
+  return probeReport(context);
+}
+
+function probeReport({ origin, gate, caller }: Context): ProbeReport {
   const { asset, wiring } = origin;
   const { policy, pins } = asset;
   return {

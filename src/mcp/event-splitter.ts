@@ -1,8 +1,8 @@
 import { COLON, CR, LF } from './json-bytes.js';
 
 /**
- * Finds where an event stream can be cut: after the blank line that ends an event, and after a comment
- * between events, so that a heartbeat never waits. It keeps no bytes.
+ * Finds where an event stream can be cut: before an event, after the blank line that ends it, and after a
+ * comment between events, so that a heartbeat never waits. It keeps no bytes.
  */
 export class EventSplitter {
   private inEvent = false;
@@ -24,6 +24,7 @@ export class EventSplitter {
     while (at < chunk.length) {
       let lineEnd = at;
       if (chunk[at] !== LF && chunk[at] !== CR) {
+        if (this.isBetweenEvents && lastCut < at) yield (lastCut = at);
         this.lineStart ??= chunk[at];
         lineEnd = findLineEnd(at);
         if (lineEnd === chunk.length) return;

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { DriftgateError } from '../base/error.js';
-import { exactValue, refuseDuplicates, type ExactObject } from './exact-json.js';
+import { exactValue, refuseDuplicates, type ExactJson, type ExactObject } from './exact-json.js';
 import { foldKey } from './fold-key.js';
 import { OPEN_ARRAY } from './json-bytes.js';
 import { outline, type JsonNode } from './json-scanner.js';
@@ -63,6 +63,16 @@ export function readRequest(bytes: Buffer, root: JsonNode): RpcRequest {
   } catch (caught) {
     if (!(caught instanceof DriftgateError)) throw caught;
     return { ...request, ambiguity: caught.message };
+  }
+}
+
+/** Undefined also if the params can be read in more than one way. */
+export function paramOf(call: RpcCall, key: string): ExactJson | undefined {
+  try {
+    return call.params().get(key);
+  } catch (caught) {
+    if (caught instanceof DriftgateError) return undefined;
+    throw caught;
   }
 }
 

@@ -1,5 +1,5 @@
 import type { PinSet } from '../../drift/pin-set.js';
-import type { RpcCall } from '../../mcp/request.js';
+import { paramOf, type RpcCall } from '../../mcp/request.js';
 import { messageEvent } from '../../mcp/server-event.js';
 import type { Context } from '../context.js';
 
@@ -41,10 +41,6 @@ export class ListChangedNotifier {
 }
 
 function asksFor(subscription: RpcCall, notification: string): boolean {
-  try {
-    const wanted = subscription.params().get('notifications');
-    return wanted instanceof Map && wanted.get(notification) === true;
-  } catch {
-    return false;
-  }
+  const wanted = paramOf(subscription, 'notifications');
+  return wanted instanceof Map && wanted.get(notification) === true;
 }

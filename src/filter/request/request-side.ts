@@ -8,7 +8,7 @@ import { JsonBody } from '../body/json-body.js';
 import { Relay, SHORT_PATIENCE } from '../body/relay.js';
 import type { Context } from '../context.js';
 import type { HeaderChanges, LocalReply } from '../http.js';
-import { PROBE_METHOD, probeReport } from '../probe.js';
+import { answerProbe, PROBE_METHOD } from '../probe.js';
 import { rpcError, rpcResponse, unchecked, uncheckedBecause } from '../refusal.js';
 import { gateCall } from './call-gate.js';
 import { denialReply, refusalReply } from './local-replies.js';
@@ -155,7 +155,7 @@ export class RequestSide {
   private probeReply(): LocalReply | undefined {
     const { calls, isBatch } = this.context.request;
     if (isBatch || calls[0]?.method !== PROBE_METHOD) return undefined;
-    return { status: 200, json: rpcResponse(calls[0].id, { result: probeReport(this.context) }) };
+    return { status: 200, json: rpcResponse(calls[0].id, { result: answerProbe(this.context, calls[0]) }) };
   }
 
   private driftReply(): LocalReply | undefined {
