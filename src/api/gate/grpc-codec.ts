@@ -46,14 +46,13 @@ interface DecodedRequest {
 
 /** The tool's arguments, with unset fields left out. An integer past 2^53-1 stays past it. */
 export function decodeRequest(type: protobuf.Type, bytes: Buffer): unknown {
-  let message: protobuf.Message;
+  let request: DecodedRequest;
   try {
-    message = type.decode(new StrictReader(bytes));
+    request = type.toObject(type.decode(new StrictReader(bytes)), { longs: Number, arrays: true });
   } catch (cause) {
     if (cause instanceof DriftgateError) throw cause;
     throw new DriftgateError('input', `the bytes are not a ${type.name}`, { cause });
   }
-  const request = type.toObject(message, { longs: Number, arrays: true }) as DecodedRequest;
   const intents = request.mandate?.allowed_intents as { values: Value[] } | undefined;
   if (request.mandate && intents) {
     request.mandate.allowed_intents = intents.values.map((value) => Object.values(value)[0] as unknown);

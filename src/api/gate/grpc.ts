@@ -5,8 +5,6 @@ import {
   type handleUnaryCall,
   type ServerInterceptor,
 } from '@grpc/grpc-js';
-import { loadSync } from '@grpc/proto-loader';
-import { ReflectionService } from '@grpc/reflection';
 import { HealthImplementation, protoPath as HEALTH_PROTO_FILE } from 'grpc-health-check';
 import type { Logger } from 'pino';
 import protobuf from 'protobufjs';
@@ -14,6 +12,7 @@ import { DriftgateError } from '../../base/error.js';
 import { MAX_INPUT_BYTES } from '../../mandate/parse-input.js';
 import type { BearerCheck } from '../bearer.js';
 import { decodeRequest, PACKAGE, PROTO_FILE, withProtoDetail } from './grpc-codec.js';
+import { addReflection } from './grpc-reflection.js';
 import type { GateMetrics } from './metrics.js';
 
 const SERVICE = `${PACKAGE}.MandateGate`;
@@ -66,7 +65,7 @@ export function createGrpcGate({ authorized, metrics, log }: GrpcGateOptions): G
 
   const health = new HealthImplementation();
   health.addToServer(server);
-  new ReflectionService(loadSync([PROTO_FILE, HEALTH_PROTO_FILE], { keepCase: true })).addToServer(server);
+  addReflection(server, [PROTO_FILE, HEALTH_PROTO_FILE]);
   const setServing = (serving: boolean): void => {
     for (const name of ['', SERVICE]) health.setStatus(name, serving ? 'SERVING' : 'NOT_SERVING');
   };
