@@ -46,7 +46,7 @@ export class Metrics {
   });
   readonly processingDuration = new Histogram({
     name: 'driftgate_processing_duration_seconds',
-    help: 'How long the filter took over a message from Envoy.',
+    help: 'How long the filter worked on an exchange.',
     buckets: [0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5],
     registers: [this.registry],
   });

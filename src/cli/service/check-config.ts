@@ -1,14 +1,16 @@
+import { checkExposure } from '../../api/gate/exposure.js';
 import { DriftgateError, messageOf } from '../../base/error.js';
 import { printableLine } from '../../base/printable.js';
 import type { AssetSettings, Config } from '../../config/config.js';
 import { configFileOf, DEFAULT_CONFIG_FILE, loadConfig } from '../../config/load.js';
 import { readSecret } from '../../config/secret.js';
 import { PinSet } from '../../drift/pin-set.js';
+import { readBytes } from '../../files/read.js';
 import { readLockFile } from '../../pins/lock-file.js';
 import { originOf } from '../../pins/state-paths.js';
 import { EXIT_COULD_NOT_RUN } from '../exit-code.js';
 import { table } from '../table.js';
-import { apiKeysOf, gateTokenOf, readTls } from './secrets.js';
+import { apiKeysOf, gateTokenOf } from './secrets.js';
 
 interface Report {
   /** What would keep `serve` from starting anywhere. */
@@ -30,6 +32,7 @@ export async function checkConfig(file: string | undefined, { json }: { json?: b
     if (configFileOf({ file }) === undefined && config.assets.size === 0) {
       throw new DriftgateError('input', `there is no ${DEFAULT_CONFIG_FILE} here, and no lock file`);
     }
+    checkExposure(config.gate, config.listen);
     for (const settings of config.assets.values())
       await collecting(report, () => checkAsset(settings, report));
     report.warnings.push(...(await missingSecrets(config)));
@@ -63,7 +66,11 @@ async function checkAsset(settings: AssetSettings, { assets, warnings }: Report)
 /** Only warnings, as this check often runs where the service's secrets are not. */
 async function missingSecrets(config: Config): Promise<string[]> {
   const secrets = [...apiKeysOf(config), config.adminToken, gateTokenOf(config) ?? []].flat();
-  const reads = [...secrets.map((secret) => readSecret(secret, process.env)), readTls(config)];
+  const pems = Object.values(config.tls.extproc ?? {}).filter(Boolean);
+  const reads = [
+    ...secrets.map((secret) => readSecret(secret, process.env)),
+    ...pems.map((path) => readBytes(path)),
+  ];
   return (await Promise.allSettled(reads)).flatMap((read) =>
     read.status === 'rejected' ? `serve would not start here: ${messageOf(read.reason)}` : [],
   );

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { adminApp } from '../../api/admin.js';
+import { startGate } from '../../api/gate/start.js';
 import { listenHttp } from '../../api/listen-http.js';
 import type { Clock } from '../../base/clock.js';
 import { VERSION } from '../../base/version.js';
@@ -10,6 +11,7 @@ import { LiveDirectory } from '../../pins/directory.js';
 import type { ServiceStatus } from '../../pins/status.js';
 import { createAssetServices } from './asset-services.js';
 import { ConfigReloader } from './config-reloader.js';
+import { startFilter } from './filter.js';
 import { createLog } from './log.js';
 import { readSecrets } from './secrets.js';
 
@@ -22,7 +24,7 @@ export interface ServiceOptions {
 
 export interface Service {
   /** Each listener's address, with its real port. */
-  readonly listen: Partial<Config['listen']>;
+  readonly listen: Config['listen'];
   /** As it was at the start. */
   readonly config: Config;
   /** Drains, then saves what must outlive the process. */
@@ -97,10 +99,22 @@ async function startParts(options: ServiceOptions, stops: Stops): Promise<Omit<S
   stops.push(() => admin.close());
   const adminAddress = await listenHttp(admin, config.listen.admin, 'listen.admin');
 
+  const { registry } = metrics;
+  const gate = await startGate({
+    config: config.gate,
+    token: secrets.gateToken,
+    listen: config.listen,
+    registry,
+    log,
+  });
+  stops.push(() => gate.close());
+
   await firstFetches;
+  const filter = await startFilter(config, directory, () => undefined, services);
+  stops.push(() => filter.stop());
   stops.push(reloader.watch(services.watcher));
 
   phase = 'serving';
   stops.push(() => (phase = 'stopping'));
-  return { config, listen: { admin: adminAddress } };
+  return { config, listen: { extproc: filter.address, ...gate.listen, admin: adminAddress } };
 }
