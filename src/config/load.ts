@@ -19,6 +19,7 @@ const MAX_CONFIG_BYTES = 16 * 2 ** 20;
 export interface ConfigOptions {
   /** By default driftgate.yaml, if there is one. */
   readonly file?: string;
+  /** For every asset. */
   readonly mode?: Mode;
   readonly lock?: string;
   /** Addresses for the listeners that the file doesn't set. */
@@ -59,6 +60,8 @@ function resolveConfig(written: unknown, origin: Origin, options: ConfigOptions)
   if (topLevel.lock ?? topLevel.a2d) assets.set(topLevel.id, topLevel);
   for (const [id, entry] of entries)
     assets.set(id, entrySettings(id, entry, { written: top, mandates: keys.mandates }, origin));
+  const { mode } = options;
+  if (mode) for (const [id, settings] of assets) assets.set(id, { ...settings, mode });
   refuseSharedRoutes(assets, origin);
 
   const { tokenEnv, tokenFile } = keys.admin;

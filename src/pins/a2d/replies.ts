@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isJsonObject, type Json, type JsonObject } from '../../base/json.js';
+import { isJsonObject, type JsonObject } from '../../base/json.js';
 import { isDescriptor, type Descriptor } from '../../drift/descriptor.js';
 import { PinSet } from '../../drift/pin-set.js';
 import { within } from '../../files/file-error.js';
@@ -19,30 +19,32 @@ export const approvalsSchema = z.object({
     .transform((texts) => (typeof texts === 'string' ? [texts] : (texts ?? undefined))),
 });
 
-const names = z.array(z.string()).default([]);
+const names = z
+  .array(z.string())
+  .nullish()
+  .transform((list) => list ?? []);
 const verdictSchema = z.object({ kept: names, blocked: names });
 
 /** A²D puts a reply's content under `payload`, or beside the version. */
-function open(body: Buffer, source: string, keys: string[]): { content: JsonObject; version?: Json } {
+function open(body: Buffer, source: string): { reply: JsonObject; payload: JsonObject } {
   const reply = within(source, () => parseJson(body));
   if (!isJsonObject(reply)) throw invalid(source, [], 'must be a JSON object');
-  const places = [reply.payload, reply].filter(isJsonObject);
-  const content = places.find((place) => keys.some((key) => key in place)) ?? reply;
-  return { content, version: reply.assetVersion };
+  return { reply, payload: isJsonObject(reply.payload) ? reply.payload : {} };
 }
 
 export function parseSpec(body: Buffer): PinSet {
   const source = 'a malformed spec';
-  const { content, version } = open(body, source, ['tools']);
+  const { reply, payload } = open(body, source);
+  const { assetVersion: version } = reply;
   const named = typeof version === 'string' || typeof version === 'number' ? String(version) : 'unknown';
-  return new PinSet(validate(approvalsSchema, content, source), named.slice(0, MAX_VERSION_LENGTH));
+  const approvals = validate(approvalsSchema, { ...reply, ...payload }, source);
+  return new PinSet(approvals, named.slice(0, MAX_VERSION_LENGTH));
 }
 
 /** The names that the PDP keeps and doesn't also block. */
 export function parseVerdict(body: Buffer): Set<string> {
   const source = 'a malformed verdict';
-  const { kept, blocked } = validate(verdictSchema, open(body, source, ['kept', 'blocked']).content, source);
-  const allowed = new Set(kept);
-  for (const name of blocked) allowed.delete(name);
-  return allowed;
+  const verdicts = Object.values(open(body, source)).map((place) => validate(verdictSchema, place, source));
+  const blocked = new Set(verdicts.flatMap((verdict) => verdict.blocked));
+  return new Set(verdicts.flatMap(({ kept }) => kept).filter((name) => !blocked.has(name)));
 }
