@@ -1,0 +1,68 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { serialiseLock } from '../../src/pins/lock-file.js';
+import { startEnvoy } from '../../test/support/envoy.js';
+import { startGateway } from '../../test/support/gateway.js';
+import { SIZES, toolsOf } from './lists.js';
+import { pidListeningAt } from './usage.js';
+
+/** Fixed, so that a peer can be started in front of it beforehand. */
+export const SERVER_PORT = Number(process.env.BENCH_SERVER_PORT ?? 18080);
+
+const ROUTES = SIZES.map((size) => ({ prefix: `/${size}`, asset: size }));
+
+async function startChild(file, argument) {
+  const child = fork(new URL(file, import.meta.url), [String(argument)]);
+  const [address] = await once(child, 'message');
+  return { child, address };
+}
+
+export async function startServer(port) {
+  const { child, address } = await startChild('server.ts', port);
+  return {
+    origin: `http://127.0.0.1:${address}`,
+    async teach({ name, format, result }) {
+      child.send({ name, format, result });
+      await once(child, 'message');
+    },
+    stop: () => child.kill(),
+  };
+}
+
+const behind = (envoy) => ({ urlOf: (work) => `${envoy.url}/${work.size}/mcp`, envoyPid: envoy.pid });
+
+export async function startDriftgate(upstream) {
+  const gateway = await startGateway({
+    upstream,
+    routes: ROUTES,
+    config: { assets: Object.fromEntries(SIZES.map((size) => [size, { lock: `${size}.lock.json` }])) },
+    files: Object.fromEntries(
+      SIZES.map((size) => [`${size}.lock.json`, serialiseLock({ tools: toolsOf(size) })]),
+    ),
+  });
+  const { pid, logs, stop } = gateway;
+  return { name: 'driftgate', ...behind(gateway.envoy), pid, strips: true, logs, stop };
+}
+
+export async function startYardstick(name, upstream) {
+  const { child, address } = await startChild('processor.ts', name);
+  const envoy = await startEnvoy({ extproc: address, upstream, routes: ROUTES });
+  return { name, ...behind(envoy), pid: child.pid, stop: () => Promise.all([envoy.stop(), child.kill()]) };
+}
+
+export async function startContenders(upstream, peers) {
+  const envoy = await startEnvoy({ extproc: false, upstream, routes: ROUTES });
+  return [
+    { name: 'server alone', urlOf: () => `${upstream}/mcp` },
+    { name: 'Envoy alone', ...behind(envoy), stop: envoy.stop },
+    await startYardstick('do-nothing', upstream),
+    await startYardstick('plain', upstream),
+    await startDriftgate(upstream),
+    ...Object.entries(peers).map(([name, url]) => ({
+      name,
+      urlOf: () => url,
+      pid: pidListeningAt(url),
+      isPeer: true,
+    })),
+  ];
+}

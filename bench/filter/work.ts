@@ -1,0 +1,64 @@
+import { SIZES, toolsOf } from './lists.js';
+
+/** Stands in a reply for a number that differs each time. All have its width, so lengths don't vary. */
+export const SERIAL = '@@SERIAL@@';
+export const FIRST_SERIAL = 1_000_000_000;
+
+const FORMATS = ['json', 'events'];
+
+const changed = (tool, suffix) => ({ ...tool, description: `${tool.description} ${suffix}` });
+
+/** What each variation makes of the approved tool at an index. */
+const VARIATIONS = {
+  steady: (tool) => tool,
+  drifted: (tool, index) => (index % 2 === 0 ? changed(tool, 'Changed.') : tool),
+  'never the same': (tool, index, all) => (index === all.length >> 1 ? changed(tool, SERIAL) : tool),
+  'every tool new': (tool) => changed(tool, SERIAL),
+};
+
+export function listWork(size, format, variation) {
+  const approved = toolsOf(size);
+  const tools = approved.map(VARIATIONS[variation]);
+  const kilobytes = Math.round(JSON.stringify(approved).length / 1000);
+  return {
+    name: `list ${kilobytes} KB, ${format}, ${variation}`,
+    size,
+    variation,
+    format,
+    request: { method: 'tools/list' },
+    result: { tools },
+    /** What a client gets once drift is stripped. */
+    guardedResult: { tools: tools.filter((tool, index) => tool === approved[index]) },
+  };
+}
+
+/** As tools commonly answer: JSON inside a text block, so full of escaped quotes. */
+function textOf(bytes) {
+  const record =
+    '{"id":"a1b2c3","title":"Quarterly report for the northern region","owner":"finance","pages":12}\n';
+  return record.repeat(Math.max(1, Math.round(bytes / JSON.stringify(record).length)));
+}
+
+export function callWork(label, bytes, format) {
+  const result = { content: [{ type: 'text', text: textOf(bytes) }] };
+  const request = {
+    method: 'tools/call',
+    params: { name: toolsOf('small')[0].name, arguments: { query: 'report' } },
+  };
+  return { name: `call ${label}, ${format}`, size: 'small', format, request, result, guardedResult: result };
+}
+
+export function allWork(quick) {
+  const formats = quick ? ['json'] : FORMATS;
+  const lists = (quick ? ['middle'] : SIZES).flatMap((size) =>
+    formats.flatMap((format) =>
+      Object.keys(VARIATIONS)
+        .filter((variation) => variation !== 'every tool new' || (size === 'middle' && format === 'json'))
+        .map((variation) => listWork(size, format, variation)),
+    ),
+  );
+  return [
+    ...lists,
+    ...formats.flatMap((format) => [callWork('200 B', 200, format), callWork('1 MB', 1e6, format)]),
+  ];
+}

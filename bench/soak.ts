@@ -1,0 +1,38 @@
+import { startDriftgate, startServer } from './filter/contenders.js';
+import { clientFor } from './filter/load.js';
+import { residentMegabytes } from './filter/usage.js';
+import { allWork } from './filter/work.js';
+
+/** Each kind of work gets about the same bytes per second, within these rates. */
+const BYTES_PER_SECOND = 500_000;
+const [LEAST_RATE, MOST_RATE] = [1, 25];
+
+/** Every kind of work at once, at a fixed rate. A wrong reply ends it. Gives driftgate's memory by the minute. */
+export async function soak(minutes) {
+  const server = await startServer(0);
+  const driftgate = await startDriftgate(server.origin);
+  const loads = [];
+  try {
+    for (const work of allWork(false)) {
+      await server.teach(work);
+      const rate = Math.min(
+        MOST_RATE,
+        Math.max(LEAST_RATE, BYTES_PER_SECOND / JSON.stringify(work.result).length),
+      );
+      loads.push({ rate, client: clientFor(driftgate.urlOf(work), work, work.guardedResult, 8) });
+    }
+    const samples = { requests: [], MB: [] };
+    for (let minute = 1; minute <= minutes; minute++) {
+      const done = await Promise.all(loads.map(({ client, rate }) => client.atRate(rate, 60_000)));
+      driftgate.logs.splice(0);
+      samples.requests.push(done.flat().length);
+      samples.MB.push(residentMegabytes(driftgate.pid));
+      console.error(
+        `  minute ${minute}: ${samples.requests.at(-1)} requests, ${Math.round(samples.MB.at(-1))} MB`,
+      );
+    }
+    return [{ work: `${minutes} minutes of mixed load, by the minute`, contender: 'driftgate', samples }];
+  } finally {
+    await Promise.all([...loads.map(({ client }) => client.close()), driftgate.stop(), server.stop()]);
+  }
+}
