@@ -1,0 +1,182 @@
+# Made by "driftgate generate istio". After applying it, check the route with "driftgate doctor URL".
+# Agents call http://mcp.vendor.example, and their sidecars originate TLS.
+apiVersion: networking.istio.io/v1alpha3
+kind: EnvoyFilter
+metadata:
+  name: driftgate-vendor
+  namespace: default
+spec:
+  configPatches:
+    - applyTo: HTTP_FILTER
+      match:
+        context: SIDECAR_OUTBOUND
+        listener:
+          portNumber: 80
+          filterChain:
+            filter:
+              name: envoy.filters.network.http_connection_manager
+              subFilter:
+                name: envoy.filters.http.router
+      patch:
+        operation: INSERT_BEFORE
+        value:
+          name: driftgate.vendor.no_retries
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+            mutations:
+              request_mutations:
+                - remove: x-envoy-retry-on
+                - remove: x-envoy-retry-grpc-on
+                - remove: x-envoy-retriable-header-names
+                - remove: x-envoy-retriable-status-codes
+                - remove: x-envoy-hedge-on-per-try-timeout
+                - remove: x-envoy-upstream-rq-per-try-timeout-ms
+                - append:
+                    header:
+                      key: x-envoy-max-retries
+                      value: "0"
+                    append_action: OVERWRITE_IF_EXISTS_OR_ADD
+          disabled: true
+    - applyTo: HTTP_FILTER
+      match:
+        context: SIDECAR_OUTBOUND
+        listener:
+          portNumber: 80
+          filterChain:
+            filter:
+              name: envoy.filters.network.http_connection_manager
+              subFilter:
+                name: envoy.filters.http.router
+      patch:
+        operation: INSERT_BEFORE
+        value:
+          name: driftgate.vendor
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExternalProcessor
+            grpc_service:
+              envoy_grpc:
+                cluster_name: outbound|9002||driftgate.driftgate.svc.cluster.local
+                authority: driftgate
+              retry_policy:
+                retry_on: connect-failure,refused-stream
+                num_retries: 3
+            failure_mode_allow: false
+            message_timeout: 30s
+            processing_mode:
+              request_header_mode: SEND
+              request_body_mode: BUFFERED
+              request_trailer_mode: SEND
+              response_header_mode: SEND
+              response_body_mode: STREAMED
+              response_trailer_mode: SEND
+            send_body_without_waiting_for_header_response: true
+            request_attributes:
+              - xds.route_name
+              - connection.uri_san_peer_certificate
+            metadata_options:
+              forwarding_namespaces:
+                untyped:
+                  - envoy.filters.http.jwt_authn
+          disabled: true
+    - applyTo: HTTP_ROUTE
+      match:
+        context: SIDECAR_OUTBOUND
+        routeConfiguration:
+          portNumber: 80
+          vhost:
+            name: mcp.vendor.example:80
+      patch:
+        operation: MERGE
+        value:
+          route:
+            upgrade_configs:
+              - upgrade_type: websocket
+                enabled: false
+          typed_per_filter_config:
+            driftgate.vendor.no_retries:
+              "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutationPerRoute
+            driftgate.vendor:
+              "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExtProcPerRoute
+              overrides:
+                grpc_initial_metadata:
+                  - key: x-driftgate-asset
+                    value: vendor
+                  - key: x-driftgate-route-prefix
+                    value: /
+    - applyTo: NETWORK_FILTER
+      match:
+        context: SIDECAR_OUTBOUND
+        listener:
+          portNumber: 80
+          filterChain:
+            filter:
+              name: envoy.filters.network.http_connection_manager
+      patch:
+        operation: MERGE
+        value:
+          name: envoy.filters.network.http_connection_manager
+          typed_config:
+            "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+            http2_protocol_options:
+              initial_stream_window_size: 34603008
+              initial_connection_window_size: 34603008
+    - applyTo: LISTENER
+      match:
+        context: SIDECAR_OUTBOUND
+        listener:
+          portNumber: 80
+      patch:
+        operation: MERGE
+        value:
+          per_connection_buffer_limit_bytes: 34603008
+---
+apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata:
+  name: driftgate
+  namespace: default
+spec:
+  host: driftgate.driftgate.svc.cluster.local
+  exportTo:
+    - "."
+  trafficPolicy:
+    connectionPool:
+      http:
+        http2MaxRequests: 100000
+        http1MaxPendingRequests: 100000
+        maxRequestsPerConnection: 500
+---
+apiVersion: networking.istio.io/v1
+kind: ServiceEntry
+metadata:
+  name: driftgate-vendor
+  namespace: default
+spec:
+  hosts:
+    - mcp.vendor.example
+  exportTo:
+    - "."
+  location: MESH_EXTERNAL
+  resolution: DNS
+  ports:
+    - number: 80
+      name: http
+      protocol: HTTP
+      targetPort: 443
+---
+apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata:
+  name: driftgate-vendor
+  namespace: default
+spec:
+  host: mcp.vendor.example
+  exportTo:
+    - "."
+  trafficPolicy:
+    tls:
+      mode: SIMPLE
+      sni: mcp.vendor.example
+      subjectAltNames:
+        - mcp.vendor.example
+      caCertificates: /etc/ssl/certs/ca-certificates.crt
