@@ -1,4 +1,3 @@
-import { printableLine } from '../../base/printable.js';
 import { within } from '../../files/file-error.js';
 import { readBytes, sourceName } from '../../files/read.js';
 import { createAtomically } from '../../files/write.js';
@@ -9,19 +8,12 @@ import type { Report, Verdict } from '../../mandate/result.js';
 import { describeBreach } from '../../mandate/rules.js';
 import { check, explain, session } from '../../mandate/stateless.js';
 import { EXIT_FINDING } from '../exit-code.js';
-
-interface Output {
-  readonly json?: boolean;
-}
+import { print, type Output } from './print.js';
 
 async function withInput<T>(file: string, use: (input: unknown) => T): Promise<T> {
   if (file === '-' && process.stdin.isTTY) console.error('Reading JSON from stdin; end it with Ctrl-D.');
   const bytes = await readBytes(file);
   return within(sourceName(file), () => use(parseInput(bytes)));
-}
-
-function print(result: object, { json }: Output, lines: () => string[]): void {
-  console.log(json ? JSON.stringify(result) : lines().map(printableLine).join('\n'));
 }
 
 function verdictLine({ verdict, rule, detail }: Verdict): string {
