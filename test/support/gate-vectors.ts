@@ -38,10 +38,10 @@ export async function expectRefusals(client, cases) {
 }
 
 /**
- * Protobuf can't hold a float, a boolean or a string in an integer's place, and has no missing list. A client
+ * Protobuf can't hold null, a float, a boolean or a string in an integer's place, and has no missing `actions`. A client
  * refuses or converts those before anything is sent.
  */
 export const fitsProtobuf = ({ tag }) =>
-  !/\/(float|boolean|digit-string|date-string|string|number|list|empty-object|null-item)$|^actions\/missing$/.test(
+  !/\/(null|float|boolean|digit-string|date-string|string|number|list|empty-object|null-item)$|^actions\/missing$/.test(
     tag,
   );
