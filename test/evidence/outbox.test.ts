@@ -1,7 +1,8 @@
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { faults, startA2d } from '../support/a2d.js';
-import { openAssets, tool } from '../support/assets.js';
+import { openAssets } from '../support/assets.js';
+import { tool } from '../support/mcp-server.js';
 import { eventually } from '../support/eventually.js';
 
 const unpinned = (name, description = undefined) => ({

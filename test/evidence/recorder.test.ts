@@ -1,7 +1,8 @@
 import { FOLD_WINDOW_MS } from '../../src/evidence/folder.js';
 import { MAX_NEW_EVENTS_PER_WINDOW } from '../../src/evidence/recorder.js';
 import { createLog } from '../../src/cli/service/log.js';
-import { openAssets, tool } from '../support/assets.js';
+import { openAssets } from '../support/assets.js';
+import { tool } from '../support/mcp-server.js';
 
 const drift = (name, digest = 'd1') => ({
   class: 'descriptor_drift',

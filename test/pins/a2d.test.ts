@@ -4,7 +4,8 @@ import { FAILURES_TO_OPEN } from '../../src/pins/a2d/pdp.js';
 import { parseSpec, parseVerdict } from '../../src/pins/a2d/replies.js';
 import { fnv1a64, isSampled } from '../../src/pins/a2d/sampler.js';
 import { faults, startA2d } from '../support/a2d.js';
-import { openAssets, tool } from '../support/assets.js';
+import { openAssets } from '../support/assets.js';
+import { tool } from '../support/mcp-server.js';
 import { eventually } from '../support/eventually.js';
 import { scratchFolder } from '../support/paths.js';
 

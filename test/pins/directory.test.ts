@@ -4,7 +4,8 @@ import { contractHash } from '../../src/drift/descriptor.js';
 import { serialiseLock } from '../../src/pins/lock-file.js';
 import { QUIET_PERIOD_MS } from '../../src/pins/quarantine.js';
 import { UNKNOWN_ASSET } from '../../src/pins/unknown-asset.js';
-import { openAssets, tool } from '../support/assets.js';
+import { openAssets } from '../support/assets.js';
+import { tool } from '../support/mcp-server.js';
 import { eventually } from '../support/eventually.js';
 import { scratchFolder } from '../support/paths.js';
 

@@ -6,12 +6,6 @@ import { loadConfig } from '../../src/config/load.js';
 import { LiveDirectory } from '../../src/pins/directory.js';
 import { scratchFolder } from './paths.js';
 
-export const tool = (name, description = `Does ${name}.`) => ({
-  name,
-  description,
-  inputSchema: { type: 'object' },
-});
-
 /** Loads driftgate.yaml with that content, given as text or as an object. */
 export function configFrom(content, folder = scratchFolder(), options = {}) {
   const file = join(folder, 'driftgate.yaml');

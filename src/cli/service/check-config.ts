@@ -6,6 +6,7 @@ import { configFileOf, DEFAULT_CONFIG_FILE, loadConfig } from '../../config/load
 import { readSecret } from '../../config/secret.js';
 import { PinSet } from '../../drift/pin-set.js';
 import { readBytes } from '../../files/read.js';
+import { mappingProblems, shutOut } from '../../filter/payments/coverage.js';
 import { readLockFile } from '../../pins/lock-file.js';
 import { originOf } from '../../pins/state-paths.js';
 import { EXIT_COULD_NOT_RUN } from '../exit-code.js';
@@ -13,7 +14,7 @@ import { table } from '../table.js';
 import { apiKeysOf, gateTokenOf } from './secrets.js';
 
 interface Report {
-  /** What would keep `serve` from starting anywhere. */
+  /** What is wrong wherever the config is run. */
   readonly errors: Set<string>;
   readonly warnings: string[];
   readonly assets: {
@@ -55,12 +56,16 @@ async function collecting({ errors }: Report, check: () => Promise<void>): Promi
   }
 }
 
-async function checkAsset(settings: AssetSettings, { assets, warnings }: Report): Promise<void> {
-  const { id, mode, decision, lock } = settings;
+async function checkAsset(settings: AssetSettings, { assets, errors, warnings }: Report): Promise<void> {
+  const { id, mode, decision, lock, mandates } = settings;
   const pins = lock === undefined ? undefined : new PinSet(await readLockFile(lock));
   const origin = originOf(settings) ?? null;
   assets.push({ id, mode, source: decision.source, origin, tools: pins?.tools.size ?? null });
   if (origin === null) warnings.push(`${id}: it has neither lock nor a2d, so it has no pins`);
+  if (!mandates) return;
+  for (const problem of mappingProblems(mandates, pins?.tools)) errors.add(`${id}: ${problem}`);
+  const denied = shutOut(mandates, pins?.tools);
+  if (denied.length > 0) warnings.push(`${id}: mandates deny every use of ${denied.join(', ')}`);
 }
 
 /** Only warnings, as this check often runs where the service's secrets are not. */

@@ -9,6 +9,7 @@ import { loadConfig, type ConfigOptions } from '../../config/load.js';
 import type { Environment } from '../../config/secret.js';
 import { LiveDirectory } from '../../pins/directory.js';
 import type { ServiceStatus } from '../../pins/status.js';
+import { startMandates } from '../mandate/service.js';
 import { createAssetServices } from './asset-services.js';
 import { ConfigReloader } from './config-reloader.js';
 import { startFilter } from './filter.js';
@@ -67,9 +68,13 @@ async function startParts(options: ServiceOptions, stops: Stops): Promise<Omit<S
     () => directory.close(),
     () => services.folder.close(),
   );
-  const firstFetches = directory.refresh();
+  await directory.refresh();
 
-  const apply = (changed: Config) => directory.apply(changed, () => undefined);
+  const { registry } = metrics;
+  const mandates = await startMandates({ config, assets: directory.assets, clock, log, registry, env });
+  stops.push(() => mandates.close());
+
+  const apply = (changed: Config) => directory.apply(changed, (asset) => mandates.watch(asset));
   const reloader = new ConfigReloader({
     options: options.config ?? {},
     atStart: config,
@@ -94,12 +99,11 @@ async function startParts(options: ServiceOptions, stops: Stops): Promise<Omit<S
     status,
     notReady,
     token: secrets.adminToken,
-    addGuardedRoutes: () => undefined,
+    addGuardedRoutes: (app) => mandates.routes(app),
   });
   stops.push(() => admin.close());
   const adminAddress = await listenHttp(admin, config.listen.admin, 'listen.admin');
 
-  const { registry } = metrics;
   const gate = await startGate({
     config: config.gate,
     token: secrets.gateToken,
@@ -109,8 +113,7 @@ async function startParts(options: ServiceOptions, stops: Stops): Promise<Omit<S
   });
   stops.push(() => gate.close());
 
-  await firstFetches;
-  const filter = await startFilter(config, directory, () => undefined, services);
+  const filter = await startFilter(config, directory, mandates.gates, services);
   stops.push(() => filter.stop());
   stops.push(reloader.watch(services.watcher));
 
