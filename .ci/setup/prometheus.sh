@@ -1,0 +1,2 @@
+# prometheus and promtool
+from_debian prometheus
