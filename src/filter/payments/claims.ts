@@ -7,8 +7,9 @@ import { constantsOf, readPayment, recordedArguments } from '../../mandate/inlin
 import type { SchemaFit } from '../../mandate/inline/schema-fit.js';
 import { signedPayments, type FoundPayment } from '../../mandate/x402/index.js';
 import type { ExactObject } from '../../mcp/exact-json.js';
+import type { RpcCall } from '../../mcp/request.js';
 import type { Asset } from '../../pins/asset.js';
-import type { PaymentRequest, RpcCall } from '../payment-gate.js';
+import type { PaymentRequest } from '../payment-gate.js';
 import { fitOf, passesUnmapped } from './coverage.js';
 
 /** `call` is an index of the request's calls; a payment in a header has none. */

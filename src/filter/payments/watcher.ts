@@ -26,9 +26,6 @@ function outcomeOf(message: JsonObject): string {
   return result.isError === true ? 'tool_error' : 'result';
 }
 
-/** `"\u0031"` and `"1"` are one id, and so are `1.0` and `1`. */
-const isSameId = (a: string, b: string) => a === b || JSON.parse(a) === JSON.parse(b);
-
 /** Writes one outcome for each charge of a request, and releases those that provably didn't execute. */
 export class OutcomeWatcher implements ChargeWatcher {
   readonly #open: Set<Charge>;
@@ -50,7 +47,7 @@ export class OutcomeWatcher implements ChargeWatcher {
   }
 
   reply(id: string, message: () => JsonObject): Promise<void> {
-    const answered = [...this.#open].filter((charge) => charge.id !== undefined && isSameId(charge.id, id));
+    const answered = [...this.#open].filter((charge) => charge.id === id);
     if (answered.length === 0) return Promise.resolve();
     const outcome = outcomeOf(message());
     return this.#settle(answered, outcome, this.#provesNoExecution(outcome));
