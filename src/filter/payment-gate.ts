@@ -2,8 +2,6 @@ import type { Json, JsonObject } from '../base/json.js';
 import type { RpcCall } from '../mcp/request.js';
 import type { Asset } from '../pins/asset.js';
 
-export type { RpcCall };
-
 /** What Envoy verified about the client. */
 export interface VerifiedIdentity {
   /** The jwt_authn filter's metadata: payloads by their `payload_in_metadata` key. */
