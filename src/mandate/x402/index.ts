@@ -6,7 +6,7 @@ import { parseExact } from '../../mcp/parse-json.js';
 import { transferOf } from './payload.js';
 import type { Transfer } from './transfer.js';
 
-export { isHttpOffer, isOffer } from './offer.js';
+export { isHttpOffer, isOffer, isPaymentRequired } from './offer.js';
 
 /** A signed payment, in a mandate's terms. */
 export interface SignedPayment {

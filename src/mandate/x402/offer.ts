@@ -1,6 +1,7 @@
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js';
 
-function isPaymentRequired(value: Json | undefined): boolean {
+/** An offer by itself, as is the body of a version 1 reply with status 402. */
+export function isPaymentRequired(value: Json | undefined): boolean {
   return isJsonObject(value) && typeof value.x402Version === 'number' && Array.isArray(value.accepts);
 }
 
@@ -15,7 +16,8 @@ function parsed(text: Json | undefined): Json | undefined {
 
 /**
  * Whether a JSON-RPC response asks for payment. That proves that the tool didn't run only if the request
- * carried no payment: a settlement that fails after the tool ran is answered in the same form.
+ * carried no payment: a settlement that fails after the tool ran is answered in the same form. An offer
+ * inside other text is none, since an error may quote the caller's own arguments.
  */
 export function isOffer({ result }: JsonObject): boolean {
   if (!isJsonObject(result) || result.isError !== true) return false;
