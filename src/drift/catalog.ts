@@ -106,7 +106,8 @@ export function contractChanges(
 ): ContractChange[] {
   return CONTRACT_FIELDS[kind]
     .filter(({ field, reduce }) => {
-      if (before[field] === after[field]) return false;
+      // Most fields are unchanged to the letter, which is much cheaper to see.
+      if (JSON.stringify(before[field]) === JSON.stringify(after[field])) return false;
       const form = (value: Json | undefined) =>
         value === undefined ? undefined : canonicalJson(reduce ? reduce(value) : value);
       return form(before[field]) !== form(after[field]);

@@ -1,5 +1,5 @@
 import type { Http2Server, ServerOptions } from 'node:http2';
-import { Server } from '@grpc/grpc-js';
+import { Server, type ServerInterceptor } from '@grpc/grpc-js';
 
 /** Room for the headers and framing around a body of the largest size, and for Envoy's slightly larger buffer. */
 const MESSAGE_OVERHEAD_BYTES = 8 * 1024 * 1024;
@@ -14,10 +14,11 @@ interface Internals {
   createHttp2Server(credentials: unknown): Http2Server;
 }
 
-export function createGrpcServer(maxMessageBytes: number): Server {
+export function createGrpcServer(maxMessageBytes: number, interceptors: ServerInterceptor[] = []): Server {
   const server = new Server({
     'grpc.max_receive_message_length': maxMessageBytes + MESSAGE_OVERHEAD_BYTES,
     'grpc.enable_channelz': 0,
+    interceptors,
   });
   const internals = server as unknown as Internals;
   Object.assign(internals.commonServerOptions, {

@@ -4,6 +4,8 @@ import protobuf from 'protobufjs';
 
 export const PROTO_PATH = fileURLToPath(new URL('../../proto/ext_proc.proto', import.meta.url));
 
+export const PROCESS_PATH = '/envoy.service.ext_proc.v3.ExternalProcessor/Process';
+
 export const BodySendMode = { NONE: 0, STREAMED: 1, BUFFERED: 2 } as const;
 
 export interface HeaderMap {
@@ -67,7 +69,7 @@ export function loadExtProcService(): ServiceDefinition {
   const response = root.lookupType('ProcessingResponse');
   return {
     process: {
-      path: '/envoy.service.ext_proc.v3.ExternalProcessor/Process',
+      path: PROCESS_PATH,
       requestStream: true,
       responseStream: true,
       requestDeserialize: (bytes) => request.decode(bytes),

@@ -6,10 +6,11 @@ import type { Clock } from '../base/clock.js';
 import { Filter } from '../filter/filter.js';
 import type { PaymentGates } from '../filter/payment-gate.js';
 import type { AssetDirectory } from '../pins/asset.js';
+import { processInterceptor } from './call.js';
 import { createGrpcServer } from './grpc-server.js';
 import { listen, type ListenerTls } from './listener.js';
 import { loadExtProcService } from './protocol.js';
-import { ProcessorStream, type Call, type StreamHost } from './stream.js';
+import { ProcessorStream, type StreamHost } from './stream.js';
 
 /** How long exchanges under way get to finish at shutdown. */
 const DRAIN_MS = 5000;
@@ -53,13 +54,14 @@ export async function startExtProc(options: ExtProcOptions): Promise<ExtProcServ
     },
   };
 
-  const server = createGrpcServer(options.maxMessageBytes);
-  server.addService(loadExtProcService(), {
-    process(call: Call) {
-      observer.streamOpened();
-      streams.add(new ProcessorStream(call, host));
-    },
+  const interceptor = processInterceptor((call) => {
+    const stream = new ProcessorStream(call, host);
+    observer.streamOpened();
+    streams.add(stream);
+    return stream;
   });
+  const server = createGrpcServer(options.maxMessageBytes, [interceptor]);
+  server.addService(loadExtProcService(), {});
   options.addServices?.(server);
 
   return {

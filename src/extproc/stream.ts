@@ -1,9 +1,10 @@
-import { status, type ServerDuplexStream } from '@grpc/grpc-js';
+import { status } from '@grpc/grpc-js';
 import { NO_BYTES } from '../filter/body/held-bytes.js';
 import { Exchange } from '../filter/exchange.js';
 import type { Filter } from '../filter/filter.js';
 import type { BodyMode, Direction, HeaderChanges, LocalReply, Proxy } from '../filter/http.js';
 import type { AssetDirectory } from '../pins/asset.js';
+import type { Call, CallListener } from './call.js';
 import { BodySendMode, type HttpBody, type ProcessingRequest, type ProcessingResponse } from './protocol.js';
 import { headersOf, originOf } from './requests.js';
 import {
@@ -14,8 +15,6 @@ import {
   type BodyModes,
 } from './responses.js';
 
-export type Call = ServerDuplexStream<ProcessingRequest, ProcessingResponse>;
-
 export interface StreamHost {
   readonly filter: Filter;
   readonly assets: AssetDirectory;
@@ -25,7 +24,7 @@ export interface StreamHost {
 }
 
 /** One gRPC stream, which is one HTTP exchange. It only translates. */
-export class ProcessorStream implements Proxy {
+export class ProcessorStream implements Proxy, CallListener {
   private exchange: Exchange | undefined;
   private requestBodyMode: number | undefined;
   private isClosed = false;
@@ -36,21 +35,28 @@ export class ProcessorStream implements Proxy {
   constructor(
     private readonly call: Call,
     private readonly host: StreamHost,
-  ) {
-    call.on('data', (message: ProcessingRequest) => {
-      try {
-        if (!this.isClosed) this.receive(message);
-      } catch (caught) {
-        this.fail(caught);
-      }
-    });
-    // Envoy resets or half-closes a stream when it is done with it. Both are normal ends.
-    call.on('cancelled', () => this.close());
-    call.on('end', () => (this.exchange ? this.exchange.schedule(() => this.finish()) : this.finish()));
-  }
+  ) {}
 
   get isListening(): boolean {
     return this.exchange?.isListening ?? false;
+  }
+
+  receive(message: ProcessingRequest): void {
+    try {
+      if (!this.isClosed) this.dispatch(message);
+    } catch (caught) {
+      this.fail(caught);
+    }
+  }
+
+  // Envoy half-closes or resets a stream when it is done with it. Both are normal ends.
+  halfClosed(): void {
+    if (this.exchange) this.exchange.schedule(() => this.finish());
+    else this.finish();
+  }
+
+  gone(): void {
+    this.close();
   }
 
   continueHeaders(direction: Direction, changes?: HeaderChanges, bodyMode?: BodyMode): void {
@@ -73,14 +79,14 @@ export class ProcessorStream implements Proxy {
 
   /** Envoy passes the rest unchecked after an OK, so anything unfinished ends with an error. */
   abort(reason: string): void {
-    if (this.close()) this.call.emit('error', { code: status.ABORTED, details: reason });
+    if (this.close()) this.call.end(status.ABORTED, reason);
   }
 
   release(): void {
-    if (this.close()) this.call.end();
+    if (this.close()) this.call.end(status.OK, 'OK');
   }
 
-  private receive(message: ProcessingRequest): void {
+  private dispatch(message: ProcessingRequest): void {
     if (this.unanswered++ === 0) this.busySince = performance.now();
     const { exchange } = this;
     if (!exchange) return this.begin(message);
@@ -119,7 +125,7 @@ export class ProcessorStream implements Proxy {
 
   private send(response: ProcessingResponse): void {
     if (this.isClosed) return;
-    this.call.write(response);
+    this.call.send(response);
     if (--this.unanswered === 0) this.busyMs += performance.now() - this.busySince;
   }
 

@@ -21,6 +21,8 @@ export class Context {
   readonly gate: PaymentGate | undefined;
   readonly caller: string | undefined;
   request: RpcRequest = NOT_RPC;
+  /** The ids that the client awaits a response to, as JSON text. */
+  ids: readonly string[] = [];
   hasRequestEnded = false;
   watcher: ChargeWatcher | undefined;
 
@@ -65,9 +67,9 @@ export class Context {
     return this.request.isRpc || this.acceptsEvents;
   }
 
-  /** The ids that the client awaits a response to, as JSON text. */
-  get ids(): string[] {
-    return this.request.calls.flatMap(({ id }) => id ?? []);
+  setRequest(request: RpcRequest): void {
+    this.request = request;
+    this.ids = request.calls.map(({ id }) => id).filter((id) => id !== undefined);
   }
 
   /** One body of the responses to this request. */

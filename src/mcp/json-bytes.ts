@@ -28,11 +28,10 @@ export function whitespaceEnd(bytes: Buffer, from: number): number {
   return at;
 }
 
-export function startsWith(bytes: Buffer, at: number, prefix: Buffer): boolean {
-  const end = at + prefix.length;
-  return (
-    end <= bytes.length && bytes[at] === prefix[0] && bytes.compare(prefix, 0, prefix.length, at, end) === 0
-  );
+/** Whether `prefix`, or its part between `from` and `to`, stands at `at`. */
+export function startsWith(bytes: Buffer, at: number, prefix: Buffer, from = 0, to = prefix.length): boolean {
+  const end = at + to - from;
+  return end <= bytes.length && bytes[at] === prefix[from] && bytes.compare(prefix, from, to, at, end) === 0;
 }
 
 /** The first unescaped quote at or after `from`, which is inside a string; -1 if there is none yet. */

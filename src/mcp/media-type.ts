@@ -2,16 +2,16 @@ export type Media = 'json' | 'events' | 'other';
 
 /** Clients match a prefix of the type, in any case, so we do too. */
 export function mediaOf(contentType = ''): Media {
-  const types = new Set(contentType.toLowerCase().split(',').map(essenceOf));
-  const [type = ''] = types;
+  const types = contentType.toLowerCase();
+  const type = essenceOf(types);
   // Where a repeated header disagrees, clients differ on which one counts.
-  if (types.size > 1) return 'other';
+  if (types.includes(',') && types.split(',').some((other) => essenceOf(other) !== type)) return 'other';
   if (type.startsWith('text/event-stream')) return 'events';
   return type.startsWith('application/json') || type.endsWith('+json') ? 'json' : 'other';
 }
 
 function essenceOf(type: string): string {
-  const parameters = type.indexOf(';');
+  const parameters = type.search(/[;,]/);
   return (parameters < 0 ? type : type.slice(0, parameters)).trim();
 }
 

@@ -11,11 +11,11 @@ const MAX_ID_BYTES = 1024;
  */
 export function messageOutliner(
   payloadKey: 'params' | 'result',
-  skip?: (member: JsonNode, bytes: Buffer) => number | undefined,
+  skip?: (member: JsonNode, bytes: Buffer, depth: number) => number | undefined,
 ): Outliner {
   return (node, ancestors, bytes) => {
     if (node.key === undefined) return true;
-    if (ancestors.at(-1)?.key !== undefined) return skip?.(node, bytes) ?? false;
+    if (ancestors.at(-1)?.key !== undefined) return skip?.(node, bytes, ancestors.length) ?? false;
     return bytes[node.start] === OPEN_OBJECT && foldKey(node.key) === payloadKey;
   };
 }

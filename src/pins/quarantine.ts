@@ -33,8 +33,8 @@ export class Quarantine {
   constructor(
     private readonly clock: Clock,
     saved: readonly QuarantineEntry[] = [],
-    /** Called when `entries()` is worth saving again. */
-    private readonly changed: () => void = () => undefined,
+    /** Called when `entries()` is worth saving again; urgently when that refuses calls which passed before. */
+    private readonly changed: (isUrgent: boolean) => void = () => undefined,
   ) {
     for (const entry of saved) this.#entries[entry.kind].set(entry.name, entry);
   }
@@ -62,16 +62,19 @@ export class Quarantine {
       entry.lastDriftAt = lastDriftAt;
       return;
     }
-    const changes = [...new Set([...(this.changesOf(kind, name) ?? []), ...sighting.changes])];
+    const before = this.changesOf(kind, name);
+    const isWorse = !before || sighting.changes.some((change) => !before.includes(change));
+    const changes = isWorse ? [...new Set([...(before ?? []), ...sighting.changes])] : before;
     this.#entries[kind].set(name, { kind, name, sighting, changes, lastDriftAt, backAsApproved: false });
-    this.changed();
+    this.changed(isWorse);
   }
 
-  sawApproved(kind: DescriptorKind, name: string): void {
-    const entry = this.#entries[kind].get(name);
-    if (!entry || entry.backAsApproved) return;
-    entry.backAsApproved = true;
-    this.changed();
+  sawApproved(kind: DescriptorKind, names: ReadonlySet<string>): void {
+    for (const entry of this.#entries[kind].values()) {
+      if (entry.backAsApproved || !names.has(entry.name)) continue;
+      entry.backAsApproved = true;
+      this.changed(false);
+    }
   }
 
   /** Forgets the variants that are now approved, and the names that are no longer pinned. */
@@ -96,6 +99,6 @@ export class Quarantine {
 
   #remove(kind: DescriptorKind, name: string): void {
     this.#entries[kind].delete(name);
-    this.changed();
+    this.changed(false);
   }
 }

@@ -7,6 +7,8 @@ import { readState, writeState } from '../files/state-file.js';
 import { Quarantine, type QuarantineEntry } from './quarantine.js';
 
 const QUARANTINE_VERSION = 1;
+/** A server whose lists never repeat must not cost a write for each. */
+const SAVE_DELAY_MS = 1000;
 
 const changes = z.array(z.enum([...CONTRACT_CHANGES, 'metadata_changed']));
 const savedSchema = z.object({
@@ -29,11 +31,12 @@ export async function readQuarantine(path: string, clock: Clock): Promise<Quaran
   return saved?.entries.map((entry) => ({ ...entry, lastDriftAt: clock() })) ?? [];
 }
 
-/** A quarantine that is written to disk after each change, one write at a time. */
+/** A quarantine that is written to disk as it changes, one write at a time. */
 export class SavedQuarantine {
   readonly quarantine: Quarantine;
   #saving: Promise<void> | undefined;
   #dirty = false;
+  #delayed: NodeJS.Timeout | undefined;
   #failing = false;
 
   constructor(
@@ -42,7 +45,10 @@ export class SavedQuarantine {
     clock: Clock,
     private readonly log: Logger,
   ) {
-    this.quarantine = new Quarantine(clock, entries, () => this.#changed());
+    this.quarantine = new Quarantine(clock, entries, (isUrgent) => {
+      if (isUrgent) this.#changed();
+      else this.#delayed ??= setTimeout(() => this.#changed(), SAVE_DELAY_MS).unref();
+    });
   }
 
   moveTo(path: string): void {
@@ -52,11 +58,13 @@ export class SavedQuarantine {
   }
 
   async flush(): Promise<void> {
-    if (this.#failing) this.#changed();
+    if (this.#failing || this.#delayed) this.#changed();
     await this.#saving;
   }
 
   #changed(): void {
+    clearTimeout(this.#delayed);
+    this.#delayed = undefined;
     this.#dirty = true;
     this.#saving ??= this.#save();
   }

@@ -2,7 +2,7 @@ import { mkdir, rm, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Clock } from '../base/clock.js';
 import { digestOf } from '../drift/descriptor.js';
-import type { Approvable, Subject } from '../drift/review/compare.js';
+import { nameOf, type Approvable, type Subject } from '../drift/review/compare.js';
 import type { Finding } from '../evidence/finding.js';
 import { writeAtomically } from '../files/write.js';
 import {
@@ -44,6 +44,9 @@ interface Sighting {
 /** Keeps the unapproved descriptors that the filter saw, for `diff --seen`. Nothing here approves anything. */
 export class UnapprovedStore {
   readonly #recordedAt = new Map<string, number>();
+  /** How many variants of each name were taken since `#takenSince`. */
+  readonly #taken = new Map<string, number>();
+  #takenSince = -Infinity;
   /** By asset, least recently seen first. */
   readonly #files = new Map<string, StoredFile[]>();
   #work = Promise.resolve();
@@ -58,13 +61,14 @@ export class UnapprovedStore {
     private readonly limits = LIMITS,
   ) {}
 
-  /** Never waits. While the disk is behind, sightings are dropped: they come again with the next list. */
+  /** Never waits. Sightings that come too fast are dropped: one that lasts is reported again. */
   record(assetId: string, { observed, observed_digest, subject = 'tool' }: Finding): void {
     if (observed === undefined || this.#waitingBytes > MAX_WAITING_BYTES) return;
     const digest = observed_digest ?? digestOf(observed);
     const key = `${digest} ${subject} ${assetId}`;
     const now = this.clock();
     if (now - (this.#recordedAt.get(key) ?? -Infinity) < RENEW_MS) return;
+    if (!this.#mayTake(`${subject} ${assetId} ${nameOf(observed).slice(0, 256)}`, now)) return;
     if (this.#recordedAt.size >= MAX_REMEMBERED) this.#recordedAt.clear();
     this.#recordedAt.set(key, now);
     this.#enqueue(assetId, typeof observed === 'string' ? 'instructions' : subject, observed, digest);
@@ -73,6 +77,17 @@ export class UnapprovedStore {
   /** Resolves once what was recorded is on disk. */
   flush(): Promise<void> {
     return this.#work;
+  }
+
+  /** A tool that changes on every request must not cost a file for each. */
+  #mayTake(family: string, now: number): boolean {
+    if (now - this.#takenSince >= RENEW_MS || this.#taken.size >= MAX_REMEMBERED) {
+      this.#taken.clear();
+      this.#takenSince = now;
+    }
+    const taken = (this.#taken.get(family) ?? 0) + 1;
+    this.#taken.set(family, taken);
+    return taken <= this.limits.variantsOfAName;
   }
 
   #enqueue(assetId: string, subject: Subject, value: Approvable, digest: string): void {

@@ -102,7 +102,7 @@ describe('the quarantine', () => {
   test('survives a restart, where its quiet period starts again', async () => {
     now += 10 * QUIET_PERIOD_MS;
     const { quarantine } = (await open({ lock: 'a.json' }, () => now)).asset();
-    quarantine.sawApproved('tool', 'a');
+    quarantine.sawApproved('tool', new Set(['a']));
     expect(quarantine.changesOf('tool', 'a')).toEqual(changes);
     now += QUIET_PERIOD_MS;
     expect(quarantine.changesOf('tool', 'a')).toBeUndefined();

@@ -43,8 +43,12 @@ test('keeps each kind once, by asset, whatever the names', async () => {
   expect(readdirSync(folder)).toEqual(['unapproved']);
 });
 
-test('a tool that keeps changing pushes out only its own variants', async () => {
-  await see(tool('quiet'), ...['1', '2', '3', '4', '5'].map((text) => tool('loud', text)));
+test('a tool that keeps changing is written a few times a minute, and pushes out only its own variants', async () => {
+  const variants = ['1', '2', '3', '4', '5'].map((text) => tool('loud', text));
+  await see(tool('quiet'), ...variants);
+  expect((await read()).tools).toEqual([tool('loud', '2'), tool('loud', '1'), tool('quiet')]);
+  now += 60_000;
+  await see(...variants.slice(3));
   expect((await read()).tools).toEqual([tool('loud', '5'), tool('loud', '4'), tool('quiet')]);
 });
 

@@ -30,8 +30,8 @@ export class Relay {
   private arePassed = false;
   /** Chunks of the unfinished message were cleared. */
   private owesBytes = false;
-  private quietTimer: NodeJS.Timeout | undefined;
-  private totalTimer: NodeJS.Timeout | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private refreshesUntil = 0;
 
   constructor(
     private readonly proxy: Proxy,
@@ -83,19 +83,18 @@ export class Relay {
   }
 
   close(): void {
-    clearTimeout(this.quietTimer);
-    clearTimeout(this.totalTimer);
-    this.quietTimer = this.totalTimer = undefined;
+    clearTimeout(this.timer);
+    this.timer = undefined;
   }
 
   private wait({ quietMs, totalMs }: Patience): void {
-    if (this.totalTimer) {
-      this.quietTimer?.refresh();
+    if (this.timer) {
+      if (performance.now() < this.refreshesUntil) this.timer.refresh();
       return;
     }
-    const giveUp = () => this.schedule(() => timer === this.totalTimer && this.giveUp());
-    const timer = (this.totalTimer = setTimeout(giveUp, totalMs));
-    if (quietMs < totalMs) this.quietTimer = setTimeout(giveUp, quietMs);
+    this.refreshesUntil = performance.now() + totalMs - quietMs;
+    const giveUp = () => this.schedule(() => timer === this.timer && this.giveUp());
+    const timer = (this.timer = setTimeout(giveUp, quietMs));
   }
 
   private giveUp(): void {

@@ -6,9 +6,9 @@ import type { DescriptorKind } from '../../drift/descriptor.js';
 import type { PinSet } from '../../drift/pin-set.js';
 import type { Finding } from '../../evidence/finding.js';
 import { OPEN_ARRAY } from '../../mcp/json-bytes.js';
-import { outline } from '../../mcp/json-scanner.js';
 import type { Subject } from '../../mcp/reply.js';
 import type { Asset, Pdp } from '../../pins/asset.js';
+import { outlineList, type ListOutline } from './list-outline.js';
 import { judgeItem, LocalList } from './local-list.js';
 import {
   NOTHING_FOUND,
@@ -18,7 +18,7 @@ import {
   ruleWithout,
   SPEC_UNAVAILABLE,
 } from './local-ruling.js';
-import type { Memo, Shelf } from './memo.js';
+import { Shelf, type Memo } from './memo.js';
 import { PdpMemory, ruleByPdp } from './pdp-ruling.js';
 import type { Outcome, Ruling } from './ruling.js';
 
@@ -40,7 +40,7 @@ export class Judge {
   readonly pdpMemory: PdpMemory;
   /** For a warning header that can't wait for the reply. */
   readonly lastFindings: Record<Subject, readonly Finding[]> = { tool: [], prompt: [], instructions: [] };
-  private readonly shelves: Record<DescriptorKind, Shelf> = { tool: new Set(), prompt: new Set() };
+  private readonly shelves: Record<DescriptorKind, Shelf> = { tool: new Shelf(), prompt: new Shelf() };
   private readonly rulings = new WeakMap<LocalList, Ruling>();
   private readonly completeRulings = new WeakMap<Ruling, Ruling>();
 
@@ -57,10 +57,14 @@ export class Judge {
     return kind === 'tool' ? this.pins?.tools : this.pins?.prompts;
   }
 
-  /** Where a list that was judged before ends, if one begins at `start`. */
-  recognise(kind: DescriptorKind, bytes: Buffer, start: number): number | undefined {
-    const list = this.memo.listAt(this.shelves[kind], bytes, start);
-    return list && start + list.text.length;
+  /** Where the list at `start` ends, if those judged before help to tell. `depth` is how deep it lies. */
+  recognise(kind: DescriptorKind, bytes: Buffer, start: number, depth: number): number | undefined {
+    const shelf = this.shelves[kind];
+    const list = this.memo.listAt(shelf, bytes, start);
+    if (list) return start + list.text.length;
+    if (!shelf.lastUsed || bytes[start] !== OPEN_ARRAY) return undefined;
+    const outline = outlineList(bytes.subarray(start), this.policy.limits.maxDepth - depth, shelf.lastUsed);
+    return outline && start + outline.root.end;
   }
 
   /** Only a PDP makes it wait. Throws a DriftgateError for a list that can't be read. */
@@ -95,31 +99,28 @@ export class Judge {
   private read(kind: DescriptorKind, bytes: Buffer): LocalList {
     const list = this.memo.listAt(this.shelves[kind], bytes, 0) ?? this.readAfresh(kind, bytes);
     const { quarantine } = this.asset;
-    if (!quarantine.isEmpty) {
-      for (const { name, status } of list.verdicts) {
-        if (status === 'approved' || status === 'equivalent') quarantine.sawApproved(kind, name);
-      }
-    }
-    for (const { verdict, sighting } of list.items) {
-      if (verdict && sighting) quarantine.sawDrift(kind, verdict.name, sighting);
-    }
+    if (!quarantine.isEmpty) quarantine.sawApproved(kind, list.namesAsApproved);
+    for (const { name, sighting } of list.drifted) quarantine.sawDrift(kind, name, sighting);
     return list;
   }
 
   private readAfresh(kind: DescriptorKind, bytes: Buffer): LocalList {
     if (bytes[0] !== OPEN_ARRAY) throw new DriftgateError('input', `its ${kind}s are not an array`);
-    const nodes =
-      outline(bytes, this.policy.limits.maxDepth, (_, outer) => outer.length === 0).children ?? [];
+    const shelf = this.shelves[kind];
+    const { root, known } = outlineList(bytes, this.policy.limits.maxDepth, shelf.lastUsed) as ListOutline;
+    const nodes = root.children ?? [];
     if (nodes.length > MAX_LIST_ENTRIES) {
       throw new DriftgateError('limit', `it lists more than ${MAX_LIST_ENTRIES} ${kind}s`);
     }
     const catalog = this.catalog(kind) ?? new Catalog(kind, []);
-    const shelf = this.shelves[kind];
-    const items = nodes.map((node) =>
-      this.memo.item(shelf, bytes.subarray(node.start, node.end), () => judgeItem(catalog, bytes, node)),
+    const items = nodes.map(
+      (node, index) =>
+        known[index] ??
+        this.memo.item(shelf, bytes.subarray(node.start, node.end), () => judgeItem(catalog, bytes, node)),
     );
-    // A copy, so that the memo doesn't keep the whole message alive.
-    const list = new LocalList(Buffer.from(bytes), nodes, items);
+    // The memo must not keep a much larger message alive.
+    const isMostOfIt = bytes.length > 0.9 * bytes.buffer.byteLength;
+    const list = new LocalList(isMostOfIt ? bytes : Buffer.from(bytes), nodes, items);
     this.memo.keepList(shelf, list);
     return list;
   }

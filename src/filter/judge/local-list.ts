@@ -57,8 +57,10 @@ export function judgeItem(catalog: Catalog, bytes: Buffer, node: JsonNode): Judg
 
 /** A list with the local verdict on each entry. */
 export class LocalList implements JudgedList {
-  readonly verdicts: readonly Verdict[];
+  readonly verdicts: Verdict[] = [];
+  readonly drifted: { readonly name: string; readonly sighting: Sighting }[] = [];
   readonly footprint: number;
+  #namesAsApproved: ReadonlySet<string> | undefined;
 
   constructor(
     /** The JSON array as the server sent it. */
@@ -66,9 +68,22 @@ export class LocalList implements JudgedList {
     readonly nodes: readonly JsonNode[],
     readonly items: readonly JudgedItem[],
   ) {
-    this.verdicts = items.flatMap(({ verdict }) => verdict ?? []);
     // Its text, and at most as much again for a rewritten list.
-    this.footprint = items.reduce((sum, item) => sum + item.footprint, 2 * text.length);
+    this.footprint = 2 * text.length;
+    for (const { verdict, sighting, footprint } of items) {
+      this.footprint += footprint;
+      if (verdict) this.verdicts.push(verdict);
+      if (verdict && sighting) this.drifted.push({ name: verdict.name, sighting });
+    }
+  }
+
+  /** Of the entries that have an approved contract. */
+  get namesAsApproved(): ReadonlySet<string> {
+    return (this.#namesAsApproved ??= new Set(
+      this.verdicts
+        .filter(({ status }) => status === 'approved' || status === 'equivalent')
+        .map(({ name }) => name),
+    ));
   }
 
   /** The list as we read it, so that a PDP with another parser judges the same descriptors. */

@@ -6,7 +6,7 @@ import { treatmentOf } from '../../drift/treatment.js';
 import type { Finding } from '../../evidence/finding.js';
 import { findingOf, type Refusal } from '../refusal.js';
 import type { JudgedItem, LocalList } from './local-list.js';
-import { decisionIn, findingFor, ruleOn, type Action, type Outcome, type Ruling } from './ruling.js';
+import { decisionIn, findingFor, KEPT, ruleOn, type Action, type Outcome, type Ruling } from './ruling.js';
 
 export const NOTHING_FOUND: Outcome = { findings: [] };
 
@@ -17,7 +17,7 @@ export const SPEC_UNAVAILABLE: Refusal = {
 
 export function ruleLocally(kind: DescriptorKind, list: LocalList, policy: Policy): Ruling {
   return ruleOn(list, policy.mode, (item) => {
-    if (item.verdict?.status === 'approved') return { action: 'keep', findings: [] };
+    if (item.verdict?.status === 'approved') return KEPT;
     const action = actionFor(item, policy);
     return { action, findings: [findingFor(kind, item, action, policy.mode)] };
   });
@@ -50,7 +50,7 @@ export function ruleOnRemovals(catalog: Catalog, list: LocalList, { mode, enforc
 /** `text` is undefined for instructions that are no string. */
 export function ruleOnInstructions(text: string | undefined, pins: PinSet, { mode }: Policy): Outcome {
   const approved = pins.approvals.instructions;
-  if (!approved || text === '' || (text !== undefined && approved.includes(text))) return NOTHING_FOUND;
+  if (!approved || text === '' || (text !== undefined && pins.allowsInstructions(text))) return NOTHING_FOUND;
   const finding: Finding = {
     class: 'descriptor_drift',
     severity: 'critical',

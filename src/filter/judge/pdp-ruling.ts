@@ -6,7 +6,7 @@ import { contractOf, type Descriptor } from '../../drift/descriptor.js';
 import type { Finding } from '../../evidence/finding.js';
 import { QUIET_PERIOD_MS, type Quarantine } from '../../pins/quarantine.js';
 import type { JudgedItem, LocalList } from './local-list.js';
-import { findingFor, ruleOn, type Action, type Ruling } from './ruling.js';
+import { findingFor, KEPT, ruleOn, type Action, type Ruling } from './ruling.js';
 
 const MAX_REMEMBERED_NAME_BYTES = 1024 * 1024;
 
@@ -17,7 +17,7 @@ export function ruleByPdp(list: LocalList, kept: ReadonlySet<string>, mode: Mode
     const { verdict } = item;
     if (!verdict) return { action: 'strip', findings: [findingFor('tool', item, 'strip', mode)] };
     const isKept = kept.has(verdict.name);
-    if (isKept && verdict.status === 'approved') return { action: 'keep', findings: [] };
+    if (isKept && verdict.status === 'approved') return KEPT;
 
     const action = isKept ? actionWhenKept(item, verdict, twins) : 'strip';
     const finding: Finding = {

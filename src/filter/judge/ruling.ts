@@ -26,21 +26,34 @@ export interface Sentence {
   readonly findings: readonly Finding[];
 }
 
+export const KEPT: Sentence = { action: 'keep', findings: [] };
+
+const [OPEN, COMMA, CLOSE] = [Buffer.from('['), Buffer.from(','), Buffer.from(']')];
+
 export function ruleOn(list: LocalList, mode: Mode, sentence: (item: JudgedItem) => Sentence): Ruling {
   const sentences = list.items.map(sentence);
-  const findings = sentences.flatMap((each) => each.findings);
+  const findings = sentences.filter((each) => each !== KEPT).flatMap((each) => each.findings);
   if (mode !== 'enforce' || sentences.every(({ action }) => action === 'keep')) {
     return { findings, left: sentences.length };
   }
-  const entries = list.nodes.flatMap(({ start, end }, index) => {
+  const left = sentences.filter(({ action }) => action !== 'strip').length;
+  return { findings, left, replacement: rewritten(list, sentences) };
+}
+
+function rewritten({ text, nodes }: LocalList, sentences: readonly Sentence[]): Buffer {
+  const pieces: Buffer[] = [];
+  // Neighbours that are kept are copied as one piece.
+  let runStart: number | undefined;
+  nodes.forEach(({ start, end }, index) => {
     const { action } = sentences[index] as Sentence;
-    if (action === 'strip') return [];
-    return action === 'keep' ? list.text.subarray(start, end) : Buffer.from(JSON.stringify(action));
+    if (action === 'keep') {
+      runStart ??= start;
+      if (sentences[index + 1]?.action === 'keep') return;
+      pieces.push(COMMA, text.subarray(runStart, end));
+      runStart = undefined;
+    } else if (action !== 'strip') pieces.push(COMMA, Buffer.from(JSON.stringify(action)));
   });
-  const comma = Buffer.from(',');
-  const pieces = entries.flatMap((entry) => [comma, entry]).slice(1);
-  const replacement = Buffer.concat([Buffer.from('['), ...pieces, Buffer.from(']')]);
-  return { findings, left: entries.length, replacement };
+  return Buffer.concat([OPEN, ...pieces.slice(1), CLOSE]);
 }
 
 /** What a mode makes of something that `enforce` would act on. */

@@ -26,10 +26,10 @@ export class Inspector {
   findings: readonly Finding[] | undefined;
   private hasSeenPages = false;
 
-  readonly outliner = messageOutliner('result', (member, bytes) => {
+  readonly outliner = messageOutliner('result', (member, bytes, depth) => {
     const subject = subjectOf(member);
     if (subject === undefined || subject === 'instructions') return undefined;
-    return this.context.judge.recognise(subject, bytes, member.start);
+    return this.context.judge.recognise(subject, bytes, member.start, depth);
   });
 
   constructor(private readonly context: Context) {

@@ -17,7 +17,9 @@ const BODY_CHECKSUMS = ['content-md5', 'digest', 'content-digest', 'repr-digest'
 
 /** What the request asked for that is pinned. */
 export function subjectsAskedFor({ request }: Context): Subject[] {
-  return request.calls.flatMap(({ method }) => SUBJECT_ASKED_FOR.get(method) ?? []);
+  return request.calls
+    .map(({ method }) => SUBJECT_ASKED_FOR.get(method))
+    .filter((subject) => subject !== undefined);
 }
 
 /** `mayDiffer`: the body was rewritten, or it is too early to know. */

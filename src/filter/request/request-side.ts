@@ -101,7 +101,7 @@ export class RequestSide {
     if (!body.mayBeJson && !claimsJson && !this.context.acceptsEvents) return true;
     if (hasForeignCharset(contentType)) throw new DriftgateError('input', 'its charset is not UTF-8');
     const root = body.value(isLast);
-    if (root) this.context.request = readRequest(body.bytes, root);
+    if (root) this.context.setRequest(readRequest(body.bytes, root));
     return root !== undefined;
   }
 
