@@ -121,14 +121,18 @@ export async function startMandates(options: MandateServiceOptions): Promise<Man
     log.warn('each replica signs with a key of its own: give them one, in mandates.signingKeyFile');
   }
   for (const asset of assets) reportCoverage(asset, log);
+  // A write past `ulimit -f` must fail as on a full disk. Node's own default is undone by write-file-atomic.
+  const ignore = () => undefined;
+  process.on('SIGXFSZ', ignore);
 
   return {
-    gates: paymentGates({ ledger, clock, observer }),
+    gates: paymentGates({ ledger, clock, observer, hasReplicas: 'postgresUrl' in location }),
     routes: (app) => mandateRoutes(app, ledger),
     watch: (asset) => reportCoverage(asset, log),
     async close() {
       await ledger.close();
       checkpoints.flush();
+      process.off('SIGXFSZ', ignore);
     },
   };
 }

@@ -31,6 +31,8 @@ export interface GateServices {
   readonly ledger: Pick<Ledger, 'decide' | 'conclude'>;
   readonly clock: Clock;
   readonly observer: PaymentObserver;
+  /** Other processes may see other requests of the same session. */
+  readonly hasReplicas: boolean;
 }
 
 /** The cause is for the operator's log, not for the client. */
@@ -120,7 +122,8 @@ export function paymentGates(services: GateServices): PaymentGates {
     const policy = asset.policy.mandates;
     if (!policy) return undefined;
     if (gates.get(asset)?.policy !== policy) {
-      gates.set(asset, new MandateGate(services, (requestIds ??= new RequestIds()), asset, policy));
+      requestIds ??= new RequestIds(services.clock, services.hasReplicas);
+      gates.set(asset, new MandateGate(services, requestIds, asset, policy));
     }
     return gates.get(asset);
   };

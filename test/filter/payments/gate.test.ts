@@ -4,6 +4,7 @@ import { PinSet } from '../../../src/drift/pin-set.js';
 import { callerOf } from '../../../src/filter/payments/caller.js';
 import { mappingProblems, shutOut } from '../../../src/filter/payments/coverage.js';
 import { paymentGates } from '../../../src/filter/payments/gate.js';
+import { IN_FLIGHT_MS, REMEMBERED_IDS, RequestIds } from '../../../src/filter/payments/request-ids.js';
 import { parseStoredMandate } from '../../../src/mandate/inline/stored-mandate.js';
 import { outline } from '../../../src/mcp/json-scanner.js';
 import { readRequest } from '../../../src/mcp/request.js';
@@ -24,9 +25,9 @@ const policyOf = (keys = {}) => mandatePolicyOf(mandatesSchema.parse(mandatesCon
 const call = (name, id = 1) => rpc('tools/call', { name }, id);
 
 let ledger, asset, gates, failures;
-function useLedger(chosen) {
+function useLedger(chosen, services = {}) {
   const observer = { decided: () => undefined, storeFailed: (caught) => failures.push(caught) };
-  gates = paymentGates({ ledger: chosen, clock: Date.now, observer });
+  gates = paymentGates({ ledger: chosen, clock: Date.now, observer, ...services });
 }
 
 beforeEach(async () => {
@@ -182,6 +183,27 @@ describe('a reservation', () => {
     if (when === 'after') await authorize(call('balance', 1.5), session);
     await watcher.reply('1', () => OFFER);
     expect((await settled()).spent).toBe(100);
+  });
+
+  test.each([
+    [session, 100],
+    [{}, 0],
+  ])('beside replicas, which may have seen the same id, %j leaves %d spent', async (headers, spent) => {
+    useLedger(ledger, { hasReplicas: true });
+    const { watcher } = await authorize(payCall(), headers);
+    await watcher.reply('1', () => INPUT);
+    expect((await settled()).spent).toBe(spent);
+  });
+
+  test('is kept while a flood may have pushed out an earlier use of its id', () => {
+    let now = 0;
+    const ids = new RequestIds(() => now, false);
+    const note = (...used) =>
+      ids.note({ headers: new Map(Object.entries(session)), calls: used.map((id) => ({ id: String(id) })) });
+    for (let id = 0; id <= REMEMBERED_IDS; id++) note(id);
+    expect(note(0)()).toBe(false);
+    now += IN_FLIGHT_MS + 1;
+    expect(note(-1)()).toBe(true);
   });
 });
 
