@@ -30,6 +30,8 @@ export interface ChargeWatcher {
   replyHeaders(status: number, headers: ReadonlyMap<string, string>): Promise<void>;
   /** One JSON-RPC response on this exchange, with its id as JSON text. */
   reply(id: string, message: () => JsonObject): Promise<void>;
+  /** A JSON object on this exchange that has no id, such as the body of an HTTP error. */
+  unaddressed(message: () => JsonObject): Promise<void>;
   /** Called once. `forwarded` is false only when Envoy was never told to go on. */
   end(forwarded: boolean): void;
 }

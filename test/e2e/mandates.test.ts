@@ -38,14 +38,15 @@ const REFUSED = {
   'an unlisted multiplier': withArgs('"amount":100,"quantity":90'),
   'no amount': withArgs('"memo":"all of it"'),
   ...Object.fromEntries(
-    ['1e3', '9E3', '100.5', '-100', '0', '0100', '0x2328', 'NaN', 'null', 'true', '"100"', '[100]'].map((amount) => [
-      `the amount ${amount}`,
-      withArgs(`"amount":${amount}`),
-    ]),
+    ['1e3', '9E3', '100.5', '-100', '0', '0100', '0x2328', 'NaN', 'null', 'true', '"100"', '[100]'].map(
+      (amount) => [`the amount ${amount}`, withArgs(`"amount":${amount}`)],
+    ),
   ),
   'an amount that wraps at 64 bits': withArgs(`"amount":${2n ** 64n + 100n}`),
   'two arguments objects': withParams(paramsOf('"amount":100', '"name":"pay","arguments":{"amount":9000}')),
-  'Arguments beside arguments': withParams(paramsOf('"amount":100', '"name":"pay","Arguments":{"amount":9000}')),
+  'Arguments beside arguments': withParams(
+    paramsOf('"amount":100', '"name":"pay","Arguments":{"amount":9000}'),
+  ),
   'arguments with a long s': withParams(paramsOf('"amount":100', '"name":"pay","argumentſ":{"amount":9000}')),
   'two params': withParams(`${LARGE_PARAMS},${paramsOf('"amount":100')}`),
   'params by position': withParams(`"params":["pay",{"amount":9000,${REST}}]`),
@@ -115,7 +116,11 @@ describeWithEnvoy('in-line mandates', () => {
   beforeAll(async () => {
     server = await startPaymentServer();
     const routes = Object.keys(ASSETS).map((asset) => ({ prefix: `/${asset}`, asset }));
-    gateway = await startPaymentGateway({ upstream: server.origin, config: { assets: ASSETS }, envoy: { routes } });
+    gateway = await startPaymentGateway({
+      upstream: server.origin,
+      config: { assets: ASSETS },
+      envoy: { routes },
+    });
     // A mesh's owner may stream requests, allow upgrades, and retry by default.
     streaming = await gateway.addEnvoy({
       wiring: 'streamed',
@@ -135,7 +140,10 @@ describeWithEnvoy('in-line mandates', () => {
     'in %s mode, with %s requests',
     (mode, how) => {
       const spell = (request) =>
-        send(urlOf(mode, how === 'whole' ? gateway : streaming), typeof request === 'string' ? { body: request } : request);
+        send(
+          urlOf(mode, how === 'whole' ? gateway : streaming),
+          typeof request === 'string' ? { body: request } : request,
+        );
 
       test('no spelling of an excess reaches the server', async () => {
         const arrived = [];
@@ -261,20 +269,24 @@ describeWithEnvoy('in-line mandates', () => {
 
   test('shadow mode lets all through, charges nothing, and sums up what it would have denied', async () => {
     await grant({ budget_minor: 100 });
-    for (const args of [{}, {}, {}, { payee: 'other' }]) expect(await pay(urlOf('shadow'), args)).toBe('ALLOW');
+    for (const args of [{}, {}, {}, { payee: 'other' }])
+      expect(await pay(urlOf('shadow'), args)).toBe('ALLOW');
     expect([paid(), await pay(urlOf()), await spent()]).toEqual([400, 'ALLOW', 100]);
     const { decisions } = JSON.parse((await gateway.cli(['audit', 'summary', '--json'])).stdout);
-    expect(decisions.filter(({ mode }) => mode === 'shadow').map(({ rule, count }) => [rule, count])).toEqual([
-      ['budget', 2],
-      ['payee', 1],
-      ['-', 1],
-    ]);
+    expect(decisions.filter(({ mode }) => mode === 'shadow').map(({ rule, count }) => [rule, count])).toEqual(
+      [
+        ['budget', 2],
+        ['payee', 1],
+        ['-', 1],
+      ],
+    );
   });
 
   test('the admin API needs its token, and names what is wrong', async () => {
     const statusOf = async (...request) => (await gateway.admin(...request)).status;
     expect(await statusOf('/mandates', undefined, 'wrong')).toBe(401);
-    for (const path of ['', '/revoke', '/release']) expect(await statusOf(`/mandates${path}`, {}, 'wrong')).toBe(401);
+    for (const path of ['', '/revoke', '/release'])
+      expect(await statusOf(`/mandates${path}`, {}, 'wrong')).toBe(401);
     expect(await statusOf('/mandates', mandateDocument({ id }))).toBe(200);
     expect(await statusOf('/mandates', mandateDocument({ id, max_amount_minor: 1 }))).toBe(409);
     expect(await statusOf('/mandates', mandateDocument({ caller: 'other' }))).toBe(201);
@@ -297,7 +309,9 @@ describeWithEnvoy('in-line mandates', () => {
     const { seq } = receipts.findLast(({ verdict }) => verdict === 'ALLOW');
     expect(receipts).toContainEqual(expect.objectContaining({ type: 'outcome', of: seq, outcome: 'result' }));
 
-    expect((await gateway.admin('/mandates/release', { receipt: seq })).body).toMatchObject({ amount_minor: 100 });
+    expect((await gateway.admin('/mandates/release', { receipt: seq })).body).toMatchObject({
+      amount_minor: 100,
+    });
     expect(await pay(urlOf())).toBe('ALLOW');
     await gateway.cli(['mandate', 'revoke', id]);
     expect(await pay(urlOf())).toBe('mandate');

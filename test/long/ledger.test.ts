@@ -15,7 +15,11 @@ describeWithEnvoy('through Envoy', () => {
     beforeEach(async () => {
       const { postgresUrl } = await newLocation();
       server = await startPaymentServer();
-      gateway = await startPaymentGateway({ upstream: server.origin, postgresUrl, replicas: postgresUrl ? 2 : 1 });
+      gateway = await startPaymentGateway({
+        upstream: server.origin,
+        postgresUrl,
+        replicas: postgresUrl ? 2 : 1,
+      });
     });
     afterEach(() => Promise.all([gateway.stop(), server.stop()]));
 
@@ -29,7 +33,8 @@ describeWithEnvoy('through Envoy', () => {
         expect(await gateway.standing('m')).toMatchObject({ spent_minor: 10_000, remaining_minor: 0 });
         expect(await gateway.verify()).toMatchObject({ ok: true });
         const denied = 'mandate_decisions_total{asset="default",mode="enforce",verdict="DENY",rule="budget"}';
-        for (const service of gateway.services) expect(sample(await service.metrics(), denied)).toBeGreaterThan(0);
+        for (const service of gateway.services)
+          expect(sample(await service.metrics(), denied)).toBeGreaterThan(0);
       },
       TIMEOUT_MS,
     );
@@ -58,7 +63,7 @@ describeWithEnvoy('through Envoy', () => {
           };
           async function load(isDone) {
             const client = async () => {
-              for (let verdict; !isDone(verdict); ) {
+              for (let verdict; !isDone(verdict);) {
                 verdict = await payOnce();
                 if (verdict === 'ALLOW' || verdict === 'budget') continue;
                 cutOff++;

@@ -1,6 +1,6 @@
 import { isJsonObject, type JsonObject } from '../../base/json.js';
 import type { Outcome } from '../../ledger/ledger.js';
-import { isHttpOffer, isOffer } from '../../mandate/x402/index.js';
+import { isHttpOffer, isOffer, isPaymentRequired } from '../../mandate/x402/index.js';
 import type { ChargeWatcher } from '../payment-gate.js';
 
 /** Before `input_required`, this error sent a call back until the user had visited a URL. */
@@ -42,8 +42,12 @@ export class OutcomeWatcher implements ChargeWatcher {
 
   replyHeaders(status: number, headers: ReadonlyMap<string, string>): Promise<void> {
     this.#status = status;
-    if (!isHttpOffer(status, headers)) return Promise.resolve();
-    return this.#settle([...this.#open], 'payment_required', this.#provesNoExecution('payment_required'));
+    return isHttpOffer(status, headers) ? this.#offered() : Promise.resolve();
+  }
+
+  /** Version 1 of x402 has its offer in the body. */
+  unaddressed(message: () => JsonObject): Promise<void> {
+    return this.#status === 402 && isPaymentRequired(message()) ? this.#offered() : Promise.resolve();
   }
 
   reply(id: string, message: () => JsonObject): Promise<void> {
@@ -56,6 +60,10 @@ export class OutcomeWatcher implements ChargeWatcher {
   end(forwarded: boolean): void {
     const outcome = !forwarded ? 'not_forwarded' : (this.#status ?? 0) >= 300 ? 'http_error' : 'unknown';
     void this.#settle([...this.#open], outcome, !forwarded);
+  }
+
+  #offered(): Promise<void> {
+    return this.#settle([...this.#open], 'payment_required', this.#provesNoExecution('payment_required'));
   }
 
   #provesNoExecution(outcome: string): boolean {

@@ -171,6 +171,17 @@ describe('a reservation', () => {
     expect([after.spent, after.receipts[2].outcome]).toEqual([spent, outcome]);
   });
 
+  test.each([
+    [402, OFFER.result.structuredContent, 0],
+    [402, { error: 'card_declined' }, 100],
+    [500, OFFER.result.structuredContent, 100],
+  ])('after a %d with the body %j leaves %d spent', async (status, body, spent) => {
+    const { watcher } = await authorize(payCall());
+    await watcher.replyHeaders(status, new Map());
+    await watcher.unaddressed(() => body);
+    expect((await settled()).spent).toBe(spent);
+  });
+
   test('is kept when the reply may be that of another call in the batch', async () => {
     const { watcher } = await authorize([payCall(), call('balance')]);
     await watcher.reply('1', () => INPUT);
