@@ -51,7 +51,9 @@ export function narrow(held: Limits, added: Limits, source: string): Limits {
   };
   const { min = 0n, max, budget, payees, from, until } = limits;
   if (max !== undefined && min > max) {
-    throw new Refusal('amount', `${source}: the amount would be at least ${min} and at most ${max}`);
+    const cause =
+      min === added.min ? `${min} is above the cap of ${max}` : `${max} is below the minimum of ${min}`;
+    throw new Refusal('amount', `${source}: ${cause}, in minor units`);
   }
   if (payees?.length === 0) {
     const cause = added.payees?.length
@@ -60,7 +62,10 @@ export function narrow(held: Limits, added: Limits, source: string): Limits {
     throw new Refusal('payee', `${source}: ${cause}`);
   }
   if (from !== undefined && until !== undefined && from > until) {
-    const cause = `the payment would be no earlier than ${isoTime(from)} and no later than ${isoTime(until)}`;
+    const cause =
+      from === added.from
+        ? `${isoTime(from)} is after the window ends, at ${isoTime(until)}`
+        : `${isoTime(until)} is before the window begins, at ${isoTime(from)}`;
     throw new Refusal('window', `${source}: ${cause}`);
   }
   if (budget !== undefined && min > budget) {
