@@ -71,6 +71,7 @@ export const eip2612Permit = z.object(
 );
 
 const members = z.record(z.string(), z.unknown(), OBJECT);
+const transferMethod = z.enum(['eip3009', 'permit2'], mustBe('"eip3009" or "permit2"'));
 
 export const versioned = z.object({ x402Version: z.literal([1, 2], mustBe('1 or 2')) }, OBJECT);
 
@@ -95,7 +96,7 @@ export const version2 = z.strictObject(
         amount: uint256,
         asset: address,
         payTo: address,
-        extra: members.nullish(),
+        extra: z.looseObject({ assetTransferMethod: transferMethod.nullish() }, OBJECT).nullish(),
       },
       OBJECT,
     ),
