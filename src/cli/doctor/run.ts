@@ -8,7 +8,7 @@ import { escapeHidden, readLockFile } from '../../pins/lock-file.js';
 import { EXIT_FINDING } from '../exit-code.js';
 import type { ServerOptions } from '../review/options.js';
 import { table } from '../table.js';
-import { warn, type Check } from './check.js';
+import { fail, warn, type Check } from './check.js';
 import { listingCheck, reportChecks } from './findings.js';
 import { probe } from './probe.js';
 
@@ -57,9 +57,13 @@ export async function runDoctor(url: string, options: DoctorOptions): Promise<vo
 
 function unlisted(caught: unknown): Check {
   if (!(caught instanceof DriftgateError)) throw caught;
-  return warn(
+  const message = `the tools could not be listed: ${caught.message}`;
+  if (/\bHTTP 40[13]\b/.test(caught.message)) {
+    return warn('list', message, "Give an agent's credentials with --header-env, to check the replies too.");
+  }
+  return fail(
     'list',
-    `the tools could not be listed: ${caught.message}`,
-    'Check the path, the credentials, and that Envoy can reach the server.',
+    message,
+    'Check the path, that Envoy can reach the server, and that response_header_mode is SEND.',
   );
 }
