@@ -104,6 +104,10 @@ spec:
             triggers:
               - connect-failure
               - refused-stream
+          perRetry:
+            backOff:
+              baseInterval: 50ms
+              maxInterval: 500ms
       failOpen: false
       messageTimeout: 30s
       processingMode:

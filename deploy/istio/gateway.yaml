@@ -62,6 +62,9 @@ spec:
               retry_policy:
                 retry_on: connect-failure,refused-stream
                 num_retries: 3
+                retry_back_off:
+                  base_interval: 0.05s
+                  max_interval: 0.5s
             failure_mode_allow: false
             message_timeout: 30s
             processing_mode:
@@ -72,6 +75,19 @@ spec:
               response_body_mode: STREAMED
               response_trailer_mode: SEND
             send_body_without_waiting_for_header_response: true
+            forward_rules:
+              disallowed_headers:
+                patterns:
+                  - exact: authorization
+                  - exact: proxy-authorization
+                  - exact: cookie
+                  - exact: set-cookie
+                  - exact: user-agent
+                  - exact: date
+                  - exact: x-request-id
+                  - exact: x-forwarded-proto
+                  - exact: x-forwarded-for
+                  - exact: x-envoy-upstream-service-time
             request_attributes:
               - xds.route_name
               - connection.uri_san_peer_certificate

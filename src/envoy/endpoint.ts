@@ -13,9 +13,11 @@ export interface Origin extends HostPort {
 }
 
 export function parseEndpoint(text: string, what: string): Endpoint {
-  return text.startsWith('unix:')
-    ? { path: text.replace(/^unix:(\/\/)?/, '') }
-    : within(what, () => parseHostPort(text));
+  if (!text.startsWith('unix:')) return within(what, () => parseHostPort(text));
+  const path = text.replace(/^unix:(\/\/)?/, '');
+  if (path === '')
+    throw new DriftgateError('input', `${what} must name the path of the socket after "unix:"`);
+  return { path };
 }
 
 export function parseOrigin(text: string, what: string): Origin {

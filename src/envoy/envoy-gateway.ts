@@ -83,6 +83,7 @@ export function envoyGatewayResources(settings: EnvoyGatewaySettings): object[] 
 }
 
 function extProc(backend: object): object {
+  const { base, max } = FILTER_RETRY.backOffMs;
   return {
     backendRefs: [backend],
     backendSettings: {
@@ -91,7 +92,12 @@ function extProc(backend: object): object {
         maxParallelRetries: MAX_OPEN_REQUESTS,
         maxRequestsPerConnection: MAX_STREAMS_PER_CONNECTION,
       },
-      retry: { numRetries: FILTER_RETRY.attempts, retryOn: { triggers: FILTER_RETRY.on } },
+      retry: {
+        numRetries: FILTER_RETRY.attempts,
+        retryOn: { triggers: FILTER_RETRY.on },
+        // Envoy Gateway's translator needs both, though its schema doesn't.
+        perRetry: { backOff: { baseInterval: `${base}ms`, maxInterval: `${max}ms` } },
+      },
     },
     failOpen: false,
     messageTimeout: MESSAGE_TIMEOUT,

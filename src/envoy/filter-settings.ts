@@ -17,7 +17,26 @@ export const MAX_OPEN_REQUESTS = 100_000;
  */
 export const MAX_STREAMS_PER_CONNECTION = 500;
 /** Only failures in which the filter saw nothing, so that a restart of one replica fails no request. */
-export const FILTER_RETRY = { on: ['connect-failure', 'refused-stream'], attempts: 3 } as const;
+export const FILTER_RETRY = {
+  on: ['connect-failure', 'refused-stream'],
+  attempts: 3,
+  /** With Envoy's default of 1 s, a request would hang for seconds while no replica is up. */
+  backOffMs: { base: 50, max: 500 },
+} as const;
+
+/** The filter reads none of these, so credentials never reach it, and each message is smaller. */
+const WITHHELD_HEADERS = [
+  'authorization',
+  'proxy-authorization',
+  'cookie',
+  'set-cookie',
+  'user-agent',
+  'date',
+  'x-request-id',
+  'x-forwarded-proto',
+  'x-forwarded-for',
+  'x-envoy-upstream-service-time',
+];
 
 export const REQUEST_ATTRIBUTES = ['xds.route_name', 'connection.uri_san_peer_certificate'];
 
@@ -58,13 +77,18 @@ export const circuitBreakers = () => ({
 
 /** `asset` is for a filter that guards one server. Otherwise each route names its own. */
 export function extProcFilter(cluster: string, asset?: string) {
+  const { base, max } = FILTER_RETRY.backOffMs;
   return {
     name: EXT_PROC_FILTER,
     typed_config: typed('filters.http.ext_proc.v3.ExternalProcessor', {
       grpc_service: {
         envoy_grpc: { cluster_name: cluster, authority: 'driftgate' },
         ...(asset !== undefined && { initial_metadata: metadataOf({ asset }) }),
-        retry_policy: { retry_on: FILTER_RETRY.on.join(','), num_retries: FILTER_RETRY.attempts },
+        retry_policy: {
+          retry_on: FILTER_RETRY.on.join(','),
+          num_retries: FILTER_RETRY.attempts,
+          retry_back_off: { base_interval: `${base / 1000}s`, max_interval: `${max / 1000}s` },
+        },
       },
       failure_mode_allow: false,
       message_timeout: MESSAGE_TIMEOUT,
@@ -77,6 +101,7 @@ export function extProcFilter(cluster: string, asset?: string) {
         response_trailer_mode: 'SEND',
       },
       send_body_without_waiting_for_header_response: true,
+      forward_rules: { disallowed_headers: { patterns: WITHHELD_HEADERS.map((exact) => ({ exact })) } },
       request_attributes: [...REQUEST_ATTRIBUTES],
       metadata_options: { forwarding_namespaces: { untyped: [JWT_FILTER] } },
     }),

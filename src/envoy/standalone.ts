@@ -12,11 +12,14 @@ import {
   ROUTER_FILTER,
   STREAM_IDLE_TIMEOUT,
   typed,
+  type RouteFacts,
 } from './filter-settings.js';
 import { JWKS_CLUSTER, jwtFilter, type JwtSettings } from './jwt.js';
 import { serverTlsSocket, SYSTEM_ROOTS, type ClientTls, type Pem, type ServerTls } from './tls.js';
 
 const FILTER_CLUSTER = 'driftgate';
+/** RFC 9728 puts the OAuth metadata of the resource at PATH under this, outside the route's own prefix. */
+const OAUTH_METADATA = '/.well-known/oauth-protected-resource';
 
 export interface GuardedRoute {
   /** `/`, or whole path segments such as `/billing`. */
@@ -108,7 +111,7 @@ function virtualHosts({ listen, routes }: StandaloneSettings): object[] {
   const longestFirst = [...routes.entries()].sort(([, a], [, b]) => b.prefix.length - a.prefix.length);
   const guarded = {
     name: 'mcp',
-    routes: longestFirst.map(([index, route]) => envoyRoute(route, index, routes)),
+    routes: longestFirst.flatMap(([index, route]) => envoyRoutes(route, routeName(index), routes)),
   };
   const renamed = routes.map(({ upstream }) => upstream).filter(needsOwnHost);
   if (!isLoopback(listen.host) || renamed.length === 0) return [{ ...guarded, domains: ['*'] }];
@@ -119,25 +122,26 @@ function virtualHosts({ listen, routes }: StandaloneSettings): object[] {
   return [{ ...guarded, domains: [...names].flatMap((name) => [name, `${name}:*`]) }];
 }
 
-function envoyRoute(route: GuardedRoute, index: number, all: readonly GuardedRoute[]): object {
+function envoyRoutes(route: GuardedRoute, cluster: string, all: readonly GuardedRoute[]): object[] {
   const { prefix, stripPrefix, upstream, asset } = route;
   const holdsAnother = all.some(
     (other) => other !== route && other.prefix.startsWith(prefix.replace(/\/?$/, '/')),
   );
-  return {
-    name: routeName(index),
-    match: prefix === '/' ? { prefix } : { path_separated_prefix: prefix },
+  const under = (path: string, rewrite: { from: string; to: string }, facts: RouteFacts) => ({
+    name: cluster,
+    match: path === '/' ? { prefix: path } : { path_separated_prefix: path },
     route: {
-      cluster: routeName(index),
+      cluster,
       // The default, 15 s to the end of the reply, would cut every event stream.
       timeout: '0s',
       ...(needsOwnHost(upstream) && { host_rewrite_literal: upstream.authority }),
-      ...(stripPrefix && {
-        regex_rewrite: { pattern: { regex: `^\\Q${prefix}\\E/?` }, substitution: '/' },
-      }),
+      ...(stripPrefix && { regex_rewrite: { pattern: { regex: rewrite.from }, substitution: rewrite.to } }),
     },
-    typed_per_filter_config: {
-      [EXT_PROC_FILTER]: extProcRoute({ asset, prefix: holdsAnother ? undefined : prefix }),
-    },
-  };
+    typed_per_filter_config: { [EXT_PROC_FILTER]: extProcRoute(facts) },
+  });
+  const facts = { asset, prefix: holdsAnother ? undefined : prefix };
+  const own = under(prefix, { from: `^\\Q${prefix}\\E/?`, to: '/' }, facts);
+  if (prefix === '/') return [own];
+  const metadata = OAUTH_METADATA + prefix;
+  return [own, under(metadata, { from: `^\\Q${metadata}\\E`, to: OAUTH_METADATA }, { asset })];
 }
