@@ -166,8 +166,7 @@ describeWithEnvoy('a server whose tools drift', () => {
     const url = gateway.at('approval');
     await listTools(url);
     const args = ['approve', server.url, '--tool', 'changing', '--lock', gateway.lockName('approval')];
-    const { code, stderr } = await driftgate(args, { cwd: gateway.folder });
-    expect(code === 0 || stderr).toBe(true);
+    expect(await driftgate(args, { cwd: gateway.folder })).toMatchObject({ code: 0 });
     await eventually(async () => expect((await callTool(url, 'changing')).message).toHaveProperty('result'));
     expect(await listTools(url)).toEqual([steady, changed]);
   });

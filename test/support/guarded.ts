@@ -1,8 +1,12 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { serialiseLock } from '../../src/pins/lock-file.js';
+import { driftgate } from './cli.js';
 import { startEnvoy } from './envoy.js';
 import { eventually } from './eventually.js';
 import { startService } from './gateway.js';
 import { callTool } from './mcp-requests.js';
+import { scratchFolder } from './paths.js';
 
 export const MODES = ['enforce', 'warn', 'observe'];
 /** The wirings of `startEnvoy` under which the filter can enforce. */
@@ -10,6 +14,14 @@ export const SOUND_WIRINGS = ['generated', 'override', 'streamed', 'buffered'];
 
 /** An asset for each mode, named after it. */
 export const inEachMode = (asset) => Object.fromEntries(MODES.map((mode) => [mode, { mode, ...asset }]));
+
+/** The text of the lock file that `driftgate pin` writes for a live server. It can stand for `pins`. */
+export async function pinned(url) {
+  const cwd = scratchFolder();
+  const { code, stderr } = await driftgate(['pin', url], { cwd });
+  if (code !== 0) throw new Error(stderr);
+  return readFileSync(join(cwd, 'driftgate.lock.json'), 'utf8');
+}
 
 /**
  * One `driftgate serve` with many assets, so that each test can have a quarantine and evidence of its own.
@@ -23,7 +35,7 @@ export async function startGuarded({ upstream, assets, wirings = ['generated'], 
   const routes = [];
   const all = { ...assets, marker: { pins: { tools: [] }, mode: 'enforce' } };
   for (const [id, { pins, upstream: own, stripPrefix, ...policy }] of Object.entries(all)) {
-    files[lockName(id)] = serialiseLock(pins);
+    files[lockName(id)] = typeof pins === 'string' ? pins : serialiseLock(pins);
     policies[id] = { lock: lockName(id), ...policy };
     routes.push({ prefix: `/${id}`, asset: id, upstream: own ?? upstream, stripPrefix });
   }
@@ -31,10 +43,15 @@ export async function startGuarded({ upstream, assets, wirings = ['generated'], 
   const stopService = service.stop;
   const limit = config?.limits?.maxMessageBytes;
   const envoys = {};
-  for (const wiring of wirings) {
-    const settings = { routes, wiring, ...(limit && { maxMessageBytes: limit }), ...envoy };
-    envoys[wiring] = await startEnvoy({ extproc: service.listen.extproc, ...settings });
-  }
+  const settings = {
+    extproc: service.listen.extproc,
+    routes,
+    ...(limit && { maxMessageBytes: limit }),
+    ...envoy,
+  };
+  await Promise.all(
+    wirings.map(async (wiring) => (envoys[wiring] = await startEnvoy({ wiring, ...settings }))),
+  );
   const at = (id, wiring = wirings[0], path = '/mcp') => `${envoys[wiring].url}/${id}${path}`;
   let markers = 0;
 
