@@ -15,8 +15,26 @@ interface VersionTable {
   driftgate_schema: { component: string; version: number };
 }
 
-/** Brings a schema up to date in one transaction, whoever else is starting at the same time. */
-export async function migrate(db: Kysely<unknown>, engine: Engine, schema: Schema): Promise<void> {
+async function versionOf(db: Kysely<unknown>, component: string): Promise<number> {
+  const row = await (db as Kysely<VersionTable>)
+    .selectFrom('driftgate_schema')
+    .select('version')
+    .where('component', '=', component)
+    .executeTakeFirst();
+  return row?.version ?? 0;
+}
+
+/** A schema that is up to date is only read, so that an auditor needs no right to write or create. */
+export function migrate(db: Kysely<unknown>, engine: Engine, schema: Schema): Promise<void> {
+  return db.connection().execute(async (connection) => {
+    // A new database lacks the table. Any other cause comes up again below.
+    const version = await versionOf(connection, schema.component).catch(() => undefined);
+    if (version !== schema.migrations.length) await upgrade(connection, engine, schema);
+  });
+}
+
+/** In one transaction, whoever else is starting at the same time. */
+async function upgrade(db: Kysely<unknown>, engine: Engine, schema: Schema): Promise<void> {
   const { component, migrations } = schema;
   await db.transaction().execute(async (transaction) => {
     await engine.lock(transaction, 'schema');
@@ -27,12 +45,7 @@ export async function migrate(db: Kysely<unknown>, engine: Engine, schema: Schem
       .addColumn('version', 'integer', (column) => column.notNull())
       .execute();
 
-    const versions = transaction as unknown as Kysely<VersionTable>;
-    const { version } = (await versions
-      .selectFrom('driftgate_schema')
-      .select('version')
-      .where('component', '=', component)
-      .executeTakeFirst()) ?? { version: 0 };
+    const version = await versionOf(transaction, component);
     if (version === migrations.length) return;
     if (version > migrations.length) {
       throw new DriftgateError(
@@ -43,7 +56,7 @@ export async function migrate(db: Kysely<unknown>, engine: Engine, schema: Schem
 
     await engine.lock(transaction, component);
     for (const migration of migrations.slice(version)) await migration(transaction);
-    await versions
+    await (transaction as unknown as Kysely<VersionTable>)
       .insertInto('driftgate_schema')
       .values({ component, version: migrations.length })
       .onConflict((conflict) => conflict.column('component').doUpdateSet({ version: migrations.length }))

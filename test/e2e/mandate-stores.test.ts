@@ -3,6 +3,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import pg from 'pg';
 import { sample } from '../support/assets.js';
+import { driftgate } from '../support/cli.js';
 import { describeWithEnvoy } from '../support/envoy.js';
 import { eventually } from '../support/eventually.js';
 import { callTool, listTools } from '../support/mcp-requests.js';
@@ -78,6 +79,13 @@ describeWithEnvoy('the store behind Envoy', () => {
       await gateway.admin('/mandates/revoke', { id: 'm' });
       expect(await payMany(20)).toEqual({ payee: 20 });
       for (const service of gateway.services) expect(await service.metrics()).toContain('rule="payee"');
+    });
+
+    test('can be verified by a role that may only read', async () => {
+      await postgres.query('create role auditor login in role pg_read_all_data');
+      const env = { LEDGER_URL: postgresUrl.replace('//driftgate@', '//auditor@') };
+      const result = await driftgate(['audit', 'verify'], { cwd: gateway.services[0].folder, env });
+      expect(result).toMatchObject({ code: 0, stderr: '' });
     });
 
     test('holds up only payments while it is locked', async () => {
