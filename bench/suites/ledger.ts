@@ -72,7 +72,9 @@ const calls = (work, callers) => (contender, ms) =>
   withClient(contender, work, callers, (client) => flatOut(callers, ms, client.send));
 
 const unmapped = (contender, ms) =>
-  withClient(contender, UNMAPPED, 16, async (client) => latencies(await client.atRate(UNMAPPED_PER_SECOND, ms)));
+  withClient(contender, UNMAPPED, 16, async (client) =>
+    latencies(await client.atRate(UNMAPPED_PER_SECOND, ms)),
+  );
 
 async function unmappedWhileLocked(contender, ms) {
   const store = await contender.ledger.store();
@@ -97,7 +99,10 @@ const WORKS = {
 
 async function verification({ name, ledger, key }) {
   const start = performance.now();
-  const { ok, receipts } = await verifyLines(exportLines(await ledger.store()), { keys: new Set([key]), logged: [] });
+  const { ok, receipts } = await verifyLines(exportLines(await ledger.store()), {
+    keys: new Set([key]),
+    logged: [],
+  });
   if (!ok) throw new Error(`${name}: the chain is broken`);
   const samples = { 'per s': [(1000 * receipts) / (performance.now() - start)] };
   return { work: 'receipts verified', contender: name, samples };
@@ -105,7 +110,9 @@ async function verification({ name, ledger, key }) {
 
 /** Decisions that are on disk, with a new store and a full one, and what they cost other traffic. */
 export async function run({ quick }) {
-  const { rounds, ms, receipts } = quick ? { rounds: 1, ms: 1000, receipts: 20_000 } : { rounds: 3, ms: 2000, receipts: 1e6 };
+  const { rounds, ms, receipts } = quick
+    ? { rounds: 1, ms: 1000, receipts: 20_000 }
+    : { rounds: 3, ms: 2000, receipts: 1e6 };
   const server = await startServer(0);
   await server.teach(WORK);
   const postgres = postgresPrograms() && (await startPostgres());
@@ -113,7 +120,8 @@ export async function run({ quick }) {
   const contenders = [];
   try {
     for (const database of postgres ? [undefined, postgres] : [undefined]) {
-      for (const stored of [0, receipts]) contenders.push(await startContender(server.origin, database, stored));
+      for (const stored of [0, receipts])
+        contenders.push(await startContender(server.origin, database, stored));
     }
     for (const contender of contenders) await calls(PAYMENT, CALLERS)(contender, ms);
 

@@ -36,7 +36,11 @@ describeWithEnvoy('the caller of a payment', () => {
 
     authority = newAuthority();
     const { cert, key } = authority.issue('127.0.0.1');
-    const listenTls = { cert: { filename: cert }, key: { filename: key }, clientCa: { filename: authority.cert } };
+    const listenTls = {
+      cert: { filename: cert },
+      key: { filename: key },
+      clientCa: { filename: authority.cert },
+    };
     tlsUrl = (await gateway.addEnvoy({ listenTls })).url;
   });
   afterAll(() => Promise.all([gateway.stop(), server.stop()]));
@@ -54,7 +58,14 @@ describeWithEnvoy('the caller of a payment', () => {
       forged: await payWith(await tokenOf(ALICE, (await generateKeyPair('ES256')).privateKey)),
       unsigned: await payWith(new UnsecuredJWT({ sub: ALICE, iss: ISSUER }).encode()),
       unverified: await payWith(await tokenOf(ALICE), gateway.url),
-    }).toEqual({ alice: 'ALLOW', bob: 'mandate', nobody: 'mandate', forged: 401, unsigned: 401, unverified: 'mandate' });
+    }).toEqual({
+      alice: 'ALLOW',
+      bob: 'mandate',
+      nobody: 'mandate',
+      forged: 401,
+      unsigned: 401,
+      unverified: 'mandate',
+    });
     expect(server.paid).toHaveLength(1);
   });
 
@@ -75,7 +86,13 @@ describeWithEnvoy('the caller of a payment', () => {
       nameless: await payAs(authority.issue('alice.example')),
       forged: await payAs(newAuthority().issue(ALICE)),
       plain: await pay(`${gateway.url}/peer`, {}, CLAIMING_ALICE),
-    }).toEqual({ alice: 'ALLOW', bob: 'mandate', nameless: 'mandate', forged: 'no connection', plain: 'mandate' });
+    }).toEqual({
+      alice: 'ALLOW',
+      bob: 'mandate',
+      nameless: 'mandate',
+      forged: 'no connection',
+      plain: 'mandate',
+    });
     expect(server.paid).toHaveLength(1);
   });
 });

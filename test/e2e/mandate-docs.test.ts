@@ -57,12 +57,17 @@ describeWithEnvoy('the pages on mandates and receipts', () => {
       expect(content[0].text).toBe(text.replace("the server's reply", 'called create_refund'));
     }
     expect(server.calls.get('create_refund')).toBe(2);
-    expect(`$ driftgate mandate list\n${(await cli('mandate list')).stdout}`).toBe(blockOf('mandates.md', 'console'));
+    expect(`$ driftgate mandate list\n${(await cli('mandate list')).stdout}`).toBe(
+      blockOf('mandates.md', 'console'),
+    );
   });
 
   test('a reservation is released once', async () => {
     expect((await cli('mandate release 2')).stdout).toMatch(/^returned 4500 to refunds, in receipt \d+\n$/);
-    expect(await cli('mandate release 2')).toMatchObject({ code: 2, stderr: expect.stringContaining('no reservation') });
+    expect(await cli('mandate release 2')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('no reservation'),
+    });
   });
 
   test('after a new key, an export verifies elsewhere with the public keys, and a change is named', async () => {
@@ -72,13 +77,20 @@ describeWithEnvoy('the pages on mandates and receipts', () => {
     await cli('mandate revoke --caller support-agent');
 
     const cwd = scratchFolder();
-    const [{ stdout: receipts }, { stdout: keys }] = await Promise.all([cli('audit export'), cli('audit key')]);
+    const [{ stdout: receipts }, { stdout: keys }] = await Promise.all([
+      cli('audit export'),
+      cli('audit key'),
+    ]);
     expect(receipts).toContain('"type":"handover"');
     writeFileSync(join(cwd, 'ledger.pub'), keys);
     writeFileSync(join(cwd, 'service.log'), gateway.logs.map((line) => JSON.stringify(line)).join('\n'));
-    const verify = (input) => driftgate('audit verify - --key ledger.pub --log service.log'.split(' '), { cwd, input });
+    const verify = (input) =>
+      driftgate('audit verify - --key ledger.pub --log service.log'.split(' '), { cwd, input });
     const [whole, changed] = await Promise.all([receipts, receipts.replace('4500', '45')].map(verify));
-    expect(whole).toMatchObject({ code: 0, stdout: expect.stringMatching(/^OK: \d+ receipts, signed by \S+, \S+\n/) });
+    expect(whole).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/^OK: \d+ receipts, signed by \S+, \S+\n/),
+    });
     expect(changed).toMatchObject({ code: 1, stdout: blockOf('receipts.md', 'text') });
   });
 });

@@ -267,6 +267,11 @@ describeWithEnvoy('in-line mandates', () => {
     expect(await gateway.standing(id)).toMatchObject({ spent_minor: 100, count: 1 });
   });
 
+  test('a call that is answered with an offer in the body of a 402 is not charged', async () => {
+    server.answer = () => ({ status: 402, body: JSON.stringify({ x402Version: 1, accepts: [] }) });
+    expect([await pay(urlOf()), await spent()]).toEqual([402, 0]);
+  });
+
   test('shadow mode lets all through, charges nothing, and sums up what it would have denied', async () => {
     await grant({ budget_minor: 100 });
     for (const args of [{}, {}, {}, { payee: 'other' }])

@@ -41,12 +41,13 @@ export class Inspector {
     if (this.awaited.size === 0) return;
     for (const message of messagesOf(bytes, root)) {
       const id = idOf(bytes, message);
-      if (id === undefined || !isNothing(bytes, memberOf(message, 'method'))) continue;
-      if (!this.awaited.delete(id)) continue;
-      await this.context.watcher?.reply(id, () => {
+      if (!isNothing(bytes, memberOf(message, 'method'))) continue;
+      const read = () => {
         const parsed = parseNode(bytes, message);
         return parsed?.faithful ? (parsed.value as JsonObject) : {};
-      });
+      };
+      if (id === undefined) await this.context.watcher?.unaddressed(read);
+      else if (this.awaited.delete(id)) await this.context.watcher?.reply(id, read);
     }
   }
 
