@@ -1,5 +1,5 @@
 import { DriftgateError, messageOf } from '../base/error.js';
-import type { Json } from '../base/json.js';
+import type { Json, JsonObject } from '../base/json.js';
 import { digestOf, type Descriptor } from '../drift/descriptor.js';
 import type { Approvals } from '../drift/pin-set.js';
 import { connect, offers, type Connection, type ConnectOptions } from './connect.js';
@@ -103,26 +103,24 @@ function isUnknownMethod(caught: unknown): boolean {
   return caught instanceof RpcError && caught.reply.code === METHOD_NOT_FOUND;
 }
 
-async function readTools(connection: Connection): Promise<Descriptor[]> {
-  try {
-    return await readPages(connection.session, 'tools');
-  } catch (caught) {
-    if (offers(connection, 'tools') === false && isUnknownMethod(caught)) return [];
-    throw caught;
-  }
+function readTools(connection: Connection): Promise<Descriptor[]> {
+  const offered = offers(connection, 'tools');
+  return readPages(connection.session, 'tools', (caught) => offered === false && isUnknownMethod(caught));
 }
 
 async function readPrompts(connection: Connection): Promise<Descriptor[]> {
   const offered = offers(connection, 'prompts');
-  try {
-    return offered === false ? [] : await readPages(connection.session, 'prompts');
-  } catch (caught) {
-    if (isUnknownMethod(caught) || (offered === undefined && caught instanceof RpcError)) return [];
-    throw caught;
-  }
+  const hasNone = (caught: unknown) =>
+    isUnknownMethod(caught) || (offered === undefined && caught instanceof RpcError);
+  return offered === false ? [] : readPages(connection.session, 'prompts', hasNone);
 }
 
-async function readPages(session: Session, kind: 'tools' | 'prompts'): Promise<Descriptor[]> {
+/** `hasNone` says which failures of the first page mean an empty list. A later page must not fail. */
+async function readPages(
+  session: Session,
+  kind: 'tools' | 'prompts',
+  hasNone: (caught: unknown) => boolean,
+): Promise<Descriptor[]> {
   const method = `${kind}/list`;
   const pages: Descriptor[][] = [];
   const cursors = new Set<string>();
@@ -130,8 +128,14 @@ async function readPages(session: Session, kind: 'tools' | 'prompts'): Promise<D
   do {
     if (pages.length === MAX_PAGES)
       throw new DriftgateError('limit', `${method}: more than ${MAX_PAGES} pages`);
-    const result = await session.request(method, cursor === null ? undefined : { cursor });
-    if (result[kind] === undefined) throw new RpcError(`${method}: the result has no "${kind}"`, {});
+    let result: JsonObject;
+    try {
+      result = await session.request(method, cursor === null ? undefined : { cursor });
+      if (result[kind] === undefined) throw new RpcError(`${method}: the result has no "${kind}"`, {});
+    } catch (caught) {
+      if (pages.length === 0 && hasNone(caught)) return [];
+      throw caught;
+    }
     pages.push(descriptorList(result[kind], `${method}: ${kind}`));
     cursor = result.nextCursor ?? null;
     if (cursors.has(digestOf(cursor))) {

@@ -11,6 +11,7 @@ export interface HeaderOptions {
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t -~\x80-\xff]*$/;
+const SECRET_FLAG = /key|token|secret|pass|auth|credential|header/i;
 const SHORTEST_SECRET = 4;
 const MAX_SHOWN = 700;
 
@@ -59,9 +60,19 @@ export function targetName(target: Target): string {
   return origin + pathname;
 }
 
+/** The values of flags such as `--api-key KEY` and `--token=TOKEN`, and the passwords in URLs. */
+function secretArguments(words: readonly string[]): string[] {
+  return words.flatMap((word, index) => {
+    const [, flag = '', value = words[index + 1]] = /^(-[\w-]+|\w+(?==))(?:=(.*))?$/s.exec(word) ?? [];
+    return (SECRET_FLAG.test(flag) ? value : URL.parse(word)?.password) ?? [];
+  });
+}
+
 function secretsOf(target: Target): string[] {
-  if ('command' in target) return [];
-  const values = [...Object.values(target.headers ?? {}), ...new URL(target.url).searchParams.values()];
+  const values =
+    'command' in target
+      ? secretArguments(target.command)
+      : [...Object.values(target.headers ?? {}), ...new URL(target.url).searchParams.values()];
   return values
     .flatMap((value) => [value, value.slice(value.indexOf(' ') + 1)])
     .filter((secret) => secret.length >= SHORTEST_SECRET);
