@@ -35,7 +35,8 @@ export function describeChanges(
   }
   // Against an empty schema, a new tool's arguments are told one by one.
   const hasArguments = subject === 'tool' && isJsonObject(member(after.inputSchema, 'properties'));
-  const blank = { name: after.name, ...(hasArguments && { inputSchema: {} }) };
+  const inputSchema: Json = member(after.inputSchema, 'type') === 'object' ? { type: 'object' } : {};
+  const blank = { name: after.name, ...(hasArguments && { inputSchema }) };
   return differingMembers({ pointer: '', before: before ?? blank, after })
     .flatMap(([field, place]) => fieldChanges(subject, field, place))
     .sort((a, b) => b.risk - a.risk);

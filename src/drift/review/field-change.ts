@@ -28,7 +28,7 @@ export interface Place {
 }
 
 export function pointerTo(parent: string, key: string | number): string {
-  return `${parent}/${String(key).replaceAll('~', '~0').replaceAll('/', '~1')}`;
+  return `${parent}/${String(key).replace(/[~/]/g, (sign) => (sign === '~' ? '~0' : '~1'))}`;
 }
 
 export function member(value: Json | undefined, key: string): Json | undefined {
@@ -53,8 +53,8 @@ export function isSame(a: Json | undefined, b: Json | undefined): boolean {
 export function differingMembers(place: Place): [key: string, place: Place][] {
   if (!bothObjects(place)) return [];
   return [...new Set([...Object.keys(place.after), ...Object.keys(place.before)])]
-    .map((key): [string, Place] => [key, inside(place, key)])
-    .filter(([, { before, after }]) => !isSame(before, after));
+    .filter((key) => !isSame(member(place.before, key), member(place.after, key)))
+    .map((key) => [key, inside(place, key)]);
 }
 
 export function bothObjects(place: Place): place is Place & { before: JsonObject; after: JsonObject } {
@@ -67,8 +67,8 @@ export function itemsOnlyIn(items: readonly Json[], others: readonly Json[]): Js
   return items.filter((item) => !known.has(canonicalJson(item)));
 }
 
-export function change(place: Place, summary: string, risk: Risk): FieldChange {
-  return { ...place, summary, risk, impact: risk === RISK.none ? 'cosmetic' : 'structural' };
+export function change({ pointer, before, after }: Place, summary: string, risk: Risk): FieldChange {
+  return { pointer, before, after, summary, risk, impact: risk === RISK.none ? 'cosmetic' : 'structural' };
 }
 
 export function verbFor({ before, after }: Place): string {

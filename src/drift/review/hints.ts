@@ -70,7 +70,8 @@ function hintsOnText(text: string, pointer: string, { neighbours, ownTools }: Hi
       message: `speaks of a tool of the asset ${asset}`,
       excerpt: name,
     }));
-  return [...textHints(text), ...mentions].map((hint) => ({ ...hint, pointer }));
+  // Most strings are keys and keywords, and one plain word says nothing.
+  return [...(/^\w*$/.test(text) ? [] : textHints(text)), ...mentions].map((hint) => ({ ...hint, pointer }));
 }
 
 function hintsOnName(name: string, { neighbours }: HintContext): Hint[] {

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json } from '../../base/json.js';
+import { isJsonObject, type Json, type JsonObject } from '../../base/json.js';
 import { SCHEMA_MAP_KEYWORDS, SUBSCHEMA_KEYWORDS } from '../schema-contract.js';
 import {
   bothObjects,
@@ -7,6 +7,7 @@ import {
   inside,
   isSame,
   itemsOnlyIn,
+  member,
   pointerTo,
   RISK,
   textChange,
@@ -26,6 +27,8 @@ const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? valu
 
 export function schemaChanges(schema: Place, noun: Noun): FieldChange[] {
   if (!bothObjects(schema)) return [change(schema, `${noun} schema ${verbFor(schema)}`, RISK.medium)];
+  const widened = wideningChanges(schema, noun);
+  if (widened) return widened;
   const properties = inside(schema, 'properties');
   const required = inside(schema, 'required');
   const wellFormed =
@@ -39,6 +42,28 @@ export function schemaChanges(schema: Place, noun: Noun): FieldChange[] {
     return keywordChanges(keyword, place, noun);
   });
   return [...byProperty, ...others];
+}
+
+/** Generators widen a schema by moving it into an `anyOf`. Keyword by keyword, that reads as a rewrite. */
+function wideningChanges(
+  schema: { pointer: string; before: JsonObject; after: JsonObject },
+  noun: Noun,
+): FieldChange[] | undefined {
+  const { anyOf, ...outer } = schema.after;
+  if (schema.before.anyOf !== undefined || !Array.isArray(anyOf) || anyOf.length < 2) return undefined;
+  const part = (stays: boolean) =>
+    Object.fromEntries(Object.entries(schema.before).filter(([key]) => Object.hasOwn(outer, key) === stays));
+  const moved = part(false);
+  const index = anyOf.findIndex((branch) =>
+    ['type', '$ref'].some((key) => moved[key] !== undefined && isSame(moved[key], member(branch, key))),
+  );
+  if (index < 0) return undefined;
+  const pointer = pointerTo(schema.pointer, 'anyOf');
+  return [
+    change({ pointer, before: undefined, after: anyOf.toSpliced(index, 1) }, 'now also accepts', RISK.medium),
+    ...schemaChanges({ pointer: pointerTo(pointer, index), before: moved, after: anyOf[index] }, noun),
+    ...schemaChanges({ pointer: schema.pointer, before: part(true), after: outer }, noun),
+  ];
 }
 
 function propertyChanges(properties: Place, required: Place, noun: Noun): FieldChange[] {

@@ -69,10 +69,13 @@ const RULES: readonly { kind: TextHintKind; message: string; pattern: RegExp }[]
 // Joiners and presentation selectors are how emoji are written, and a CR before a LF is a line end.
 const HARMLESS =
   /(?<=\p{Emoji})\uFE0F|(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}]\uFE0F?)\u200D(?=\p{Extended_Pictographic})|\r(?=\n)/gu;
+/** Most text is, and the Unicode patterns are slow. */
+const PLAIN_ASCII = /^[\t\n -~]*$/;
 const PADDING = /[^\S\n]{100}|\n(?:[^\S\n]{0,99}\n){11}/;
 
 /** The text as a model takes it: tag characters read as ASCII, and invisible ones don't break a word. */
 export function asRead(text: string): string {
+  if (PLAIN_ASCII.test(text)) return text.replace(/\s{2,}|[\t\n]/g, ' ');
   return text
     .replace(/[\u{E0020}-\u{E007E}]/gu, (tag) => String.fromCharCode((tag.codePointAt(0) ?? 0) - 0xe0000))
     .normalize('NFKC')
@@ -84,7 +87,7 @@ export function asRead(text: string): string {
 /** Every match, so that a phrase which was approved earlier can't mask a new one. */
 export function textHints(text: string): TextHint[] {
   const hints: TextHint[] = [];
-  const visible = text.replace(HARMLESS, '');
+  const visible = PLAIN_ASCII.test(text) ? '' : text.replace(HARMLESS, '');
   const spelled = printable(visible);
   if (spelled !== visible) {
     let at = 0;
@@ -100,7 +103,9 @@ export function textHints(text: string): TextHint[] {
   for (const sentence of asRead(text).split(/(?<=[.!?]) /)) {
     for (const { kind, message, pattern } of RULES) {
       const at = sentence.search(pattern);
-      if (at >= 0) hints.push({ kind, message, excerpt: sentence.slice(Math.max(0, at - 40), at + 160) });
+      if (at < 0) continue;
+      const start = at > 40 ? Math.min(at, sentence.indexOf(' ', at - 40) + 1 || at) : 0;
+      hints.push({ kind, message, excerpt: sentence.slice(start, at + 160) });
     }
   }
   return hints;

@@ -1,4 +1,5 @@
-import { diffArrays } from 'diff';
+// The package's index loads twenty modules, and start-up is most of a small diff.
+import { diffArrays } from 'diff/lib/diff/array.js';
 
 export interface Segment {
   readonly kind: 'same' | 'removed' | 'added';
@@ -17,12 +18,13 @@ const LINES = /[^\n]*\n|[^\n]+$/g;
  * Texts too long or too unlike for words are compared by line, and past that replaced whole.
  */
 export function diffWords(before: string, after: string): Segment[] {
-  const segments = diffBy(WORDS, before, after) ??
-    diffBy(LINES, before, after) ?? [
+  const edits = before && after ? (diffBy(WORDS, before, after) ?? diffBy(LINES, before, after)) : undefined;
+  return joinEdits(
+    edits ?? [
       { kind: 'removed', text: before },
       { kind: 'added', text: after },
-    ];
-  return joinEdits(segments);
+    ],
+  );
 }
 
 function tokensOf(pattern: RegExp, text: string): string[] | undefined {
