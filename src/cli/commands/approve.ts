@@ -4,7 +4,7 @@ import { addNamingOptions, addSeenOption, addSourceOptions, collect } from '../r
 
 export function register(program: Command): void {
   addSeenOption(addSourceOptions(addNamingOptions(program.command('approve'), 'approve')))
-    .description('Approve changes in the lock file; with no selection, asks about each')
+    .description('approve changes in the lock file; with no selection, asks about each')
     .addOption(
       new Option('--all', 'approve all that is new or changed; never removes a pin').conflicts('only'),
     )

@@ -3,7 +3,7 @@ import { addSourceOptions, type SourceOptions } from '../review/options.js';
 
 export function register(program: Command): void {
   addSourceOptions(program.command('pin'))
-    .description("Write a new lock file with a server's tools, prompts and instructions")
+    .description("write a new lock file with a server's tools, prompts and instructions")
     .action(async (source: string[], options: SourceOptions) => {
       const { pin } = await import('../review/pin.js');
       await pin(source, options);

@@ -4,7 +4,7 @@ import type { WithdrawOptions } from '../review/withdraw.js';
 
 export function register(program: Command): void {
   addLockOptions(addNamingOptions(program.command('withdraw'), 'withdraw'))
-    .description('Take approvals, or old variants, out of the lock file')
+    .description('take approvals, or old variants, out of the lock file')
     .option('--old', 'keep the newest variant of each name, and withdraw the others')
     .action(async (options: WithdrawOptions) => {
       const { withdraw } = await import('../review/withdraw.js');

@@ -1,6 +1,5 @@
 import { DriftgateError } from '../../base/error.js';
 import { printableLine } from '../../base/printable.js';
-import { CONTRACT_CHANGES } from '../../drift/descriptor.js';
 import { applyReviewed } from '../../drift/review/apply-reviewed.js';
 import { isDrift } from '../../drift/review/compare.js';
 import { updateLockFile } from '../../pins/lock-file-update.js';
@@ -10,17 +9,11 @@ import type { NamingOptions, SourceOptions } from './options.js';
 import { counted, printJson, remark } from './output.js';
 import { reportText } from './report-text.js';
 import { buildReport, type Item, type Report } from './report.js';
-import { selectorsOf, wholeDigest } from './selector.js';
+import { classesIn, selectorsOf, wholeDigest } from './selector.js';
 import { readSource } from './source.js';
 import { terminalStyle } from './style.js';
+import { viewOf } from './view.js';
 import { openWorkspace, readPins, warnIfUnguarded } from './workspace.js';
-
-const CLASSES: readonly string[] = [
-  ...CONTRACT_CHANGES,
-  'metadata_changed',
-  'unpinned_tool',
-  'unpinned_prompt',
-];
 
 export interface ApproveOptions extends SourceOptions, NamingOptions {
   readonly all?: boolean;
@@ -44,7 +37,7 @@ export async function approve(source: readonly string[], options: ApproveOptions
   const workspace = await openWorkspace(options);
   const pins = await readPins(workspace);
   const report = await buildReport(pins, await readSource(source, options, workspace), workspace);
-  if (expected !== undefined) refuseIfChanged(report, expected);
+  if (expected !== undefined) refuseIfChanged(report, expected, options);
 
   const { items } = report;
   const picked =
@@ -67,16 +60,9 @@ export async function approve(source: readonly string[], options: ApproveOptions
     warnIfUnguarded(workspace);
 }
 
-function classesIn(only: readonly string[] | undefined): string[] | undefined {
-  const classes = only?.flatMap((list) => list.split(',')).map((name) => name.trim());
-  const unknown = classes?.find((name) => !CLASSES.includes(name));
-  if (unknown === undefined) return classes;
-  throw new DriftgateError('input', `--only ${unknown}: the classes are ${CLASSES.join(', ')}`);
-}
-
-function refuseIfChanged(report: Report, expected: string): void {
+function refuseIfChanged(report: Report, expected: string, options: ApproveOptions): void {
   if (report.sourceDigest === expected) return;
-  console.error(`${reportText(report, terminalStyle(process.stderr))}\n`);
+  console.error(`${reportText(report, terminalStyle(process.stderr), viewOf(report, options))}\n`);
   throw new DriftgateError('conflict', 'the source changed since it was reviewed. Nothing was approved');
 }
 
@@ -95,7 +81,7 @@ function printOutcome(
   }
   const style = terminalStyle(process.stdout);
   const lines = chosen.flatMap((item) => [
-    `${item.status === 'removed' ? 'Dropped the pin of' : 'Approved'} ${labelOf(item)} ${style.faint(item.digest)}`,
+    `${item.status === 'removed' ? 'Dropped the pin of' : 'Approved'} ${style.text(labelOf(item))} ${style.faint(item.digest)}`,
     ...item.hints.map((hint) => hintLine(hint, style)),
   ]);
   console.log(

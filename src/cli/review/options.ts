@@ -65,7 +65,7 @@ export function addSeenOption(command: Command): Command {
 
 export function addNamingOptions(command: Command, verb: string): Command {
   return command
-    .option('--tool <NAME[@DIGEST]...>', `${verb} these tools`)
-    .option('--prompt <NAME[@DIGEST]...>', `${verb} these prompts`)
+    .option('--tool <NAME...>', `${verb} these tools, each NAME or NAME@DIGEST`)
+    .option('--prompt <NAME...>', `${verb} these prompts, likewise`)
     .option('--instructions [DIGEST]', `${verb} the server's instructions`);
 }

@@ -1,9 +1,15 @@
 import { printableLine } from '../../base/printable.js';
 import { SECTION_OF, type Subject } from '../../drift/review/compare.js';
-import { itemLines, itemText, labelOf, verdictOf } from './item-lines.js';
+import { labelOf } from './item-lines.js';
 import { counted } from './output.js';
 import { countStatuses, groupByClasses, type Forecast, type Report } from './report.js';
+import { isFlagged, sectionsOf } from './sections.js';
 import { MARKDOWN_STYLE, type Style } from './style.js';
+import type { View } from './view.js';
+
+const MAX_NAMED_IN_SUMMARY = 10;
+/** In Markdown, a longer section starts collapsed. */
+const MAX_OPEN_LINES = 100;
 
 function tallies({ items, listing }: Report): string[] {
   return (['tool', 'prompt', 'instructions'] as Subject[]).flatMap((kind) => {
@@ -24,50 +30,47 @@ function forecastText({ listed, left, restored, uncallable, blocked }: Forecast)
 }
 
 function summary(report: Report): string[] {
-  const hinted = report.items.filter(({ hints }) => hints.length > 0).length;
+  const flagged = report.items.filter(isFlagged).map(labelOf);
+  const named = flagged.slice(0, MAX_NAMED_IN_SUMMARY).join(', ');
+  const more = flagged.length > MAX_NAMED_IN_SUMMARY ? ', …' : '';
   return [
     ...tallies(report),
-    ...(hinted > 0 ? [`${hinted} with review hints, marked "!"`] : []),
+    ...(flagged.length > 0 ? [`${flagged.length} marked "!", to read first: ${named}${more}`] : []),
     ...(report.forecast ? [forecastText(report.forecast)] : []),
   ];
 }
 
-function approveAll({ items, sourceDigest }: Report): string[] {
-  const any = items.some(({ status }) => status !== 'approved' && status !== 'removed');
-  return any ? [`driftgate approve SOURCE --all --expect ${sourceDigest}`] : [];
-}
-
 /** The summary comes last, where a terminal stops scrolling. */
-export function reportText(report: Report, style: Style): string {
+export function reportText(report: Report, style: Style, { items, command }: View): string {
   const groups = groupByClasses(report.items).map(
-    ({ classes, count }) => `${String(count).padStart(5)}  ${classes.join(', ')}`,
+    ({ classes, count }) => `${String(count).padStart(5)}  ${classes.join(',')}`,
   );
-  const blocks = [
-    ...report.items.filter(({ status }) => status !== 'approved').map((item) => itemText(item, style)),
-    ...(groups.length > 0 ? [['By class (for approve --only):', ...groups].join('\n')] : []),
-    summary(report).join('\n'),
-    ...approveAll(report).map((command) => `To approve all that is shown:\n  ${command}`),
-  ];
-  return blocks.join('\n\n');
+  return [
+    ...sectionsOf(items, style).flatMap(({ title, blocks }) => [style.strong(`── ${title} ──`), ...blocks]),
+    ...(groups.length > 0 ? [['By class (for --only, in diff and approve):', ...groups].join('\n')] : []),
+    style.text(summary(report).join('\n')),
+    ...(command ? [`To approve what is shown:\n  ${style.text(command)}`] : []),
+  ].join('\n\n');
 }
 
-export function reportMarkdown(report: Report): string {
+export function reportMarkdown(report: Report, { items, command }: View): string {
   const style = MARKDOWN_STYLE;
-  const pending = report.items.filter(({ status }) => status !== 'approved');
+  const pending = report.items.filter(({ status }) => status !== 'approved').length;
   const rows = groupByClasses(report.items).map(
-    ({ classes, count }) => `| ${classes.map((name) => `\`${name}\``).join(', ')} | ${count} |`,
+    ({ classes, count }) => `| \`${classes.join(',')}\` | ${count} |`,
   );
-  const blocks = [
-    `## driftgate: ${pending.length > 0 ? `${counted(pending.length, 'change')} to review` : 'no changes'}`,
-    summary(report)
-      .map((line) => `- ${style.text(line)}`)
-      .join('\n'),
+  // A blank line ends any HTML block but one that starts with <pre>, so each <pre> starts a block.
+  const pre = (safe: string) => `<pre>\n${safe}\n</pre>`;
+  const sections = sectionsOf(items, style).flatMap(({ title, blocks, isUrgent }) => {
+    const text = blocks.join('\n\n');
+    const isOpen = isUrgent ?? text.split('\n').length <= MAX_OPEN_LINES;
+    return [`<details${isOpen ? ' open' : ''}><summary><b>${title}</b></summary>`, pre(text), '</details>'];
+  });
+  return [
+    `## driftgate: ${pending > 0 ? `${counted(pending, 'change')} to review` : 'no changes'}`,
+    pre(style.text(summary(report).join('\n'))),
     ...(rows.length > 0 ? [['| Class | Count |', '| --- | --: |', ...rows].join('\n')] : []),
-    ...pending.flatMap((item) => [
-      `<h3><code>${style.text(labelOf(item))}</code> ${verdictOf(item)}</h3>`,
-      `<pre>\n${itemLines(item, style).join('\n')}\n</pre>`,
-    ]),
-    ...approveAll(report).map((command) => `To approve all that is shown: \`${command}\``),
-  ];
-  return blocks.join('\n\n');
+    ...sections,
+    ...(command ? ['To approve what is shown:', pre(style.text(command))] : []),
+  ].join('\n\n');
 }

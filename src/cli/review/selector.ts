@@ -1,7 +1,15 @@
 import { DriftgateError } from '../../base/error.js';
+import { CONTRACT_CHANGES } from '../../drift/descriptor.js';
 import type { Subject } from '../../drift/review/compare.js';
 import { nearest } from '../../files/nearest.js';
 import type { NamingOptions } from './options.js';
+
+const CLASSES: readonly string[] = [
+  ...CONTRACT_CHANGES,
+  'metadata_changed',
+  'unpinned_tool',
+  'unpinned_prompt',
+];
 
 /** One `--tool`, `--prompt` or `--instructions`. It has a name, a digest or both. */
 export interface Selector {
@@ -32,6 +40,13 @@ export function selectorsOf({ tool = [], prompt = [], instructions }: NamingOpti
   if (instructions === undefined) return selectors;
   const digest = instructions === true ? undefined : wholeDigest(instructions, '--instructions');
   return [...selectors, { subject: 'instructions', name: 'instructions', digest }];
+}
+
+export function classesIn(only: readonly string[] | undefined): string[] | undefined {
+  const classes = only?.flatMap((list) => list.split(',')).map((name) => name.trim());
+  const unknown = classes?.find((name) => !CLASSES.includes(name));
+  if (unknown === undefined) return classes;
+  throw new DriftgateError('input', `--only ${unknown}: the classes are ${CLASSES.join(', ')}`);
 }
 
 /** The entries with the selector's name, whatever their digests; or with its digest, if it has no name. */

@@ -8,7 +8,6 @@ import { within } from '../../files/file-error.js';
 import { readJsonFile } from '../../files/json-file.js';
 import { sourceName } from '../../files/read.js';
 import { parseLock } from '../../pins/lock-file.js';
-import { readUnapproved } from '../../pins/unapproved-files.js';
 import type { SourceOptions } from './options.js';
 import { remark } from './output.js';
 import type { Workspace } from './workspace.js';
@@ -23,6 +22,7 @@ export async function readSource(
   const [first, ...rest] = words;
   if (options.seen && service) {
     if (first !== undefined) throw new DriftgateError('input', '--seen takes the place of a source');
+    const { readUnapproved } = await import('../../pins/unapproved-files.js');
     return readUnapproved(service.config.stateDir, service.asset.id, Date.now());
   }
   if (!first) throw new DriftgateError('input', `name a source: ${KINDS}`);
