@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { DriftgateError, messageOf } from '../base/error.js';
+import { DriftgateError } from '../base/error.js';
 import type { AssetSettings, Config } from '../config/config.js';
 import type { AssetServices } from './asset-services.js';
 import type { Asset, AssetDirectory, RouteIdentity } from './asset.js';
@@ -15,7 +15,7 @@ const FIRST_FETCH_MS = { warm: 500, cold: 3000 };
 
 /** The assets of the config in force. */
 export class LiveDirectory implements AssetDirectory {
-  readonly #assets = new Map<string, LiveAsset>();
+  #assets = new Map<string, LiveAsset>();
   readonly #unknown = new LRUCache<string, Asset>({ max: MAX_UNKNOWN_NAMES });
   #routing: ReturnType<typeof routingOf>;
 
@@ -29,19 +29,11 @@ export class LiveDirectory implements AssetDirectory {
   /** Rejects when a lock file or a saved quarantine can't be read. A registry's outage is no failure. */
   static async open(config: Config, services: AssetServices): Promise<LiveDirectory> {
     const directory = new LiveDirectory(config, services);
-    const failures: unknown[] = [];
-    await inParallel(config.assets.values(), async (settings) => {
-      try {
-        const asset = await LiveAsset.open(settings, services);
-        directory.#assets.set(asset.id, asset);
-        if (asset.problem !== undefined) throw new DriftgateError('input', asset.problem);
-      } catch (caught) {
-        failures.push(caught);
-      }
-    });
-    if (failures.length === 0) return directory;
+    directory.#assets = await directory.#withNewAssets(config);
+    const problem = directory.assets.find((asset) => asset.problem !== undefined)?.problem;
+    if (problem === undefined) return directory;
     await directory.close();
-    throw failures[0];
+    throw new DriftgateError('input', problem);
   }
 
   get assets(): LiveAsset[] {
@@ -76,39 +68,50 @@ export class LiveDirectory implements AssetDirectory {
     return this.#assets.get(id) ?? this.#unknownAsset(id.slice(0, MAX_NAME_LENGTH));
   }
 
-  /** Puts a changed config in force. An asset that fails is logged, and the others go on. */
+  /** Puts a changed config in force; or rejects, with nothing changed. A broken lock file only affects its asset. */
   async apply(config: Config, added: (asset: Asset) => void): Promise<void> {
-    await inParallel(config.assets.values(), async (settings) => {
-      const log = this.services.log.child({ asset: settings.id });
-      try {
-        const problemBefore = this.#assets.get(settings.id)?.problem;
-        const { problem } = await this.#put(settings, added);
-        if (problem && problem !== problemBefore) log.error({ error: problem }, 'lock file refused');
-      } catch (caught) {
-        log.error({ error: messageOf(caught) }, 'the asset was not added');
+    const before = this.#assets;
+    const after = await this.#withNewAssets(config);
+    await inParallel(after.values(), async (asset) => {
+      const problemBefore = before.get(asset.id)?.problem;
+      if (before.has(asset.id)) await asset.reconfigure(config.assets.get(asset.id) as AssetSettings);
+      else {
+        void asset.refresh();
+        added(asset);
+      }
+      const { id, problem, policy } = asset;
+      if (policy.lock && problem && problem !== problemBefore) {
+        this.services.log.error({ asset: id, error: problem }, 'lock file refused');
       }
     });
+    this.#assets = after;
     this.#routing = routingOf(config);
-    const removed = this.assets.filter(({ id }) => !config.assets.has(id));
-    for (const { id } of removed) this.#assets.delete(id);
-    await Promise.all(removed.map((asset) => asset.close()));
+    await closeAll([...before.values()].filter(({ id }) => !after.has(id)));
   }
 
-  async close(): Promise<void> {
-    await Promise.all(this.assets.map((asset) => asset.close()));
+  close(): Promise<void> {
+    return closeAll(this.assets);
   }
 
-  async #put(settings: AssetSettings, added: (asset: Asset) => void): Promise<LiveAsset> {
-    const known = this.#assets.get(settings.id);
-    if (known) {
-      await known.reconfigure(settings);
-      return known;
+  /** The config's assets in its order: those that are open already, and the others from disk. */
+  async #withNewAssets({ assets }: Config): Promise<Map<string, LiveAsset>> {
+    const opened = new Map<string, LiveAsset>();
+    const failures: unknown[] = [];
+    await inParallel(assets.values(), async (settings) => {
+      if (this.#assets.has(settings.id) || failures.length > 0) return;
+      try {
+        opened.set(settings.id, await LiveAsset.open(settings, this.services));
+      } catch (caught) {
+        failures.push(caught);
+      }
+    });
+    if (failures.length > 0) {
+      await closeAll([...opened.values()]);
+      throw failures[0];
     }
-    const asset = await LiveAsset.open(settings, this.services);
-    this.#assets.set(asset.id, asset);
-    void asset.refresh();
-    added(asset);
-    return asset;
+    return new Map(
+      [...assets.keys()].map((id) => [id, (this.#assets.get(id) ?? opened.get(id)) as LiveAsset]),
+    );
   }
 
   #unknownAsset(name: string): Asset {
@@ -126,6 +129,10 @@ function routingOf(config: Config) {
     defaultId: config.topLevel.id,
     unknownPolicy: policyForUnknown(config),
   };
+}
+
+async function closeAll(assets: readonly LiveAsset[]): Promise<void> {
+  await Promise.all(assets.map((asset) => asset.close()));
 }
 
 /** A few at a time, so that a thousand files are never in memory at once. */

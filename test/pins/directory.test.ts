@@ -113,9 +113,14 @@ describe('the quarantine', () => {
     expect((await open({ lock: 'a.json' })).asset().quarantine.isEmpty).toBe(true);
   });
 
-  test('stops the start when its file is damaged', async () => {
+  test('stops the start, or a whole reload, when its file is damaged', async () => {
     const file = readdirSync(folder, { recursive: true }).find((path) => path.includes('quarantine-'));
     writeFileSync(join(folder, file), '');
     await expect(open({ lock: 'a.json' })).rejects.toThrow(/quarantine-.*damaged/);
+
+    await open({ assets: { b: { lock: 'b.json' } } });
+    const changed = { mode: 'observe', assets: { b: { lock: 'b.json' }, default: { lock: 'a.json' } } };
+    await expect(assets.apply(changed)).rejects.toThrow(/quarantine-.*damaged/);
+    expect([assets.asset('b').policy.mode, assets.asset().policy.mode]).toEqual(['enforce', 'enforce']);
   });
 });

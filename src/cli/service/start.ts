@@ -74,7 +74,11 @@ async function startParts(options: ServiceOptions, stops: Stops): Promise<Omit<S
   const mandates = await startMandates({ config, assets: directory.assets, clock, log, registry, env });
   stops.push(() => mandates.close());
 
-  const apply = (changed: Config) => directory.apply(changed, (asset) => mandates.watch(asset));
+  const apply = async (changed: Config) => {
+    // What would stop the next start is refused now, while its author is watching.
+    await readSecrets(changed, env);
+    await directory.apply(changed, (asset) => mandates.watch(asset));
+  };
   const reloader = new ConfigReloader({
     options: options.config ?? {},
     atStart: config,
