@@ -106,6 +106,16 @@ describe('against a registry', () => {
     expect(assets.logs.filter(({ level }) => level !== 'info')).toEqual([]);
   });
 
+  test('a reply that differs only in a timestamp keeps the same pins', async () => {
+    remote.faults.spec = (call) =>
+      faults.body({ tools: remote.tools, servedAt: remote.requests.length })(call);
+    const asset = await open();
+    const { pins } = asset;
+    await eventually(() => expect(remote.requests.length).toBeGreaterThan(2));
+    expect(asset.pins).toBe(pins);
+    expect(assets.logs.filter(({ msg }) => msg === 'spec loaded')).toHaveLength(1);
+  });
+
   test('a malformed spec replaces a good one neither in memory nor on disk, and goes stale', async () => {
     let ahead = 0;
     await open();

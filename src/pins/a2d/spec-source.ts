@@ -1,6 +1,7 @@
 import { backoffMs, jittered } from '../../base/backoff.js';
 import { messageOf } from '../../base/error.js';
 import { sha256 } from '../../base/sha256.js';
+import type { PinSet } from '../../drift/pin-set.js';
 import type { PinConsumer, PinSource } from '../source.js';
 import type { A2dClient } from './client.js';
 import {
@@ -85,8 +86,10 @@ export class SpecSource implements PinSource {
     if (!reply) return known as KnownSpec;
     const { etag, body } = reply;
     const bodyDigest = sha256(body);
-    if (bodyDigest !== known?.bodyDigest) return { pins: parseSpec(body), etag, bodyDigest };
-    return etag === known.etag ? known : { ...known, etag };
+    if (bodyDigest === known?.bodyDigest) return etag === known.etag ? known : { ...known, etag };
+    const pins = parseSpec(body);
+    // A reply may differ only in a timestamp. New pins would drop the filter's memo, and what the PDP has said.
+    return { pins: known && areSame(pins, known.pins) ? known.pins : pins, etag, bodyDigest };
   }
 
   async #accept(spec: KnownSpec): Promise<void> {
@@ -137,4 +140,8 @@ export class SpecSource implements PinSource {
       this.#watchAge(remainingMs > 0 ? remainingMs : this.#intervalMs);
     }, afterMs).unref();
   }
+}
+
+function areSame(a: PinSet, b: PinSet): boolean {
+  return a.version === b.version && a.digest === b.digest;
 }
