@@ -70,11 +70,11 @@ test.each([
   await eventually(() => expect(received('a')).toEqual(['1', '2']));
 });
 
-test('an event that the registry refuses for good is counted, and blocks no other', async () => {
+test.each([400, 409])('an event that is refused with %i is counted, and blocks no other', async (code) => {
   await open();
   a2d.asset('a').faults.evidence = (call) => {
     delete call.asset.faults.evidence;
-    faults.status(400)(call);
+    faults.status(code)(call);
   };
   report('a', unpinned('1'), unpinned('2'));
   await eventually(() => expect(received('a')).toEqual(['2']));

@@ -8,7 +8,7 @@ import { parseVerdict } from './replies.js';
 const BACKGROUND_TIMEOUT_MS = 30_000;
 const NOT_MODIFIED = 304;
 const KEY_REFUSED = [401, 403];
-const EVENT_REFUSED = [400, 413, 415, 422];
+const EVENT_REFUSED = [400, 409, 413, 415, 422];
 
 /** Shared by all assets. */
 export class A2dConnections {
