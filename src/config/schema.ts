@@ -45,7 +45,8 @@ const a2d = z.strictObject({
     .default('')
     .describe('Goes before every API path.'),
   refreshIntervalSec: z.number().min(1).max(86_400).default(300).describe('How often the spec is fetched.'),
-  pdpTimeoutMs: z.int().min(1).max(60_000).default(250).describe('Bounds a whole call to the PDP.'),
+  // Envoy waits 30 s for the filter, and would then fail the request without naming a cause.
+  pdpTimeoutMs: z.int().min(1).max(20_000).default(250).describe('Bounds a whole call to the PDP.'),
 });
 
 const driftAction = z.enum(['strip', 'restore']);

@@ -45,6 +45,8 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
     return known.length > 0 ? `unknown key; the keys here are ${known.join(', ')}` : 'unknown key';
   }
   if (issue.input === undefined && issue.code !== 'custom') return 'is required';
+  if (issue.input === null && issue.code === 'invalid_type')
+    return `has no value; expected ${issue.expected}`;
   if (issue.code === 'invalid_value') return `must be ${issue.values.map(String).join(' or ')}`;
   return undefined;
 }
