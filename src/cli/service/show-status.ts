@@ -40,7 +40,8 @@ async function fetchStatus(address: string): Promise<ServiceStatus> {
   const pool = new ConnectionPool(1);
   try {
     const reply = await pool.send({ url: `http://${address}/status`, headers: {}, timeoutMs: TIMEOUT_MS });
-    const status = reply.status === 200 ? (JSON.parse(reply.body.toString()) as ServiceStatus) : undefined;
+    const isJson = reply.status === 200 && reply.body.toString().startsWith('{');
+    const status = isJson ? (JSON.parse(reply.body.toString()) as ServiceStatus) : undefined;
     if (!Array.isArray(status?.assets))
       throw new Error(`it answers HTTP ${reply.status}, but not as driftgate`);
     return status;
@@ -93,7 +94,7 @@ function describe({ version, ready, config, assets }: ServiceStatus): string {
 function describePins({ pins, stale }: AssetStatus): string {
   if (!pins) return 'none';
   return [
-    `${pins.tools} tools`,
+    `${pins.tools} ${pins.tools === 1 ? 'tool' : 'tools'}`,
     pins.version !== undefined && `version ${pins.version}`,
     pins.ageSec !== undefined && `confirmed ${Math.round(pins.ageSec)} s ago`,
     stale && 'STALE',
