@@ -1,5 +1,5 @@
-import { once } from 'node:events';
 import type { Command } from 'commander';
+import { untilSignalled } from '../service/signals.js';
 
 export function register(program: Command): void {
   const demo = program.command('demo').description('the whole story on one machine');
@@ -12,7 +12,7 @@ export function register(program: Command): void {
       const { startDemoServer } = await import('../../demo/server/start.js');
       const server = await startDemoServer(listen);
       console.log(JSON.stringify({ msg: 'ready', listen: { demo: server.address } }));
-      await Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
+      await untilSignalled();
       await server.close();
     });
 

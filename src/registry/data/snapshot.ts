@@ -1,0 +1,93 @@
+import { digestOf } from '../../drift/descriptor.js';
+import { PinSet } from '../../drift/pin-set.js';
+import { pinnedOf } from '../../drift/review/approval.js';
+import { nameOf, type Approvable, type Subject } from '../../drift/review/compare.js';
+import type { Approvals } from '../../drift/pin-set.js';
+
+export const SUBJECTS = ['tool', 'prompt', 'instructions'] as const;
+
+/** Names one descriptor or text, whatever characters it holds. */
+export interface Ref {
+  readonly subject: Subject;
+  readonly digest: string;
+}
+
+export interface Entry extends Ref {
+  readonly name: string;
+  readonly value: Approvable;
+}
+
+export interface Pin extends Entry {
+  /** The version that approved it. */
+  readonly since: number;
+}
+
+export const keyOf = ({ subject, digest }: Ref) => `${subject} ${digest}`;
+export const nameKeyOf = ({ subject, name }: Pick<Entry, 'subject' | 'name'>) => `${subject} ${name}`;
+
+export function entryOf(subject: Subject, value: Approvable): Entry {
+  return { subject, value, name: nameOf(value), digest: digestOf(value) };
+}
+
+export function entriesOf(approvals: Approvals): Entry[] {
+  return SUBJECTS.flatMap((subject) => pinnedOf(approvals, subject).map((value) => entryOf(subject, value)));
+}
+
+export function approvalsOf(entries: readonly Entry[]): Required<Approvals> {
+  const values = (wanted: Subject) =>
+    entries.flatMap(({ subject, value }) => (subject === wanted ? [value] : []));
+  return {
+    tools: values('tool'),
+    prompts: values('prompt'),
+    instructions: values('instructions'),
+  } as Required<Approvals>;
+}
+
+export function byName<Item extends Pick<Entry, 'subject' | 'name'>>(
+  items: Iterable<Item>,
+): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const group = groups.get(nameKeyOf(item));
+    if (group) group.push(item);
+    else groups.set(nameKeyOf(item), [item]);
+  }
+  return groups;
+}
+
+/** One version of one asset. Immutable. */
+export class Snapshot {
+  readonly approvals: Required<Approvals>;
+  readonly pinSet: PinSet;
+  readonly #byKey: Map<string, Pin>;
+  readonly #byName: Map<string, Pin[]>;
+
+  constructor(
+    readonly assetId: string,
+    readonly version: number,
+    readonly pins: readonly Pin[],
+  ) {
+    this.approvals = approvalsOf(pins);
+    this.pinSet = new PinSet(this.approvals);
+    this.#byKey = new Map(pins.map((pin) => [keyOf(pin), pin]));
+    this.#byName = byName(pins);
+  }
+
+  find(ref: Ref): Pin | undefined {
+    return this.#byKey.get(keyOf(ref));
+  }
+
+  /** The approved variants that share an entry's name. */
+  variants(entry: Pick<Entry, 'subject' | 'name'>): readonly Pin[] {
+    return this.#byName.get(nameKeyOf(entry)) ?? [];
+  }
+
+  /** What going to other entries would add and take away. */
+  difference(next: readonly Entry[]): { added: Entry[]; removed: Entry[] } {
+    const kept = new Set(next.map(keyOf));
+    return {
+      added: next.filter((entry) => !this.find(entry)),
+      removed: this.pins.filter((pin) => !kept.has(keyOf(pin))),
+    };
+  }
+}
