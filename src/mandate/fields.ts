@@ -35,6 +35,15 @@ export const wholeNumber = z.int(WHOLE).min(0, WHOLE);
 export const nonEmptyText = z.string(NAME).min(1, NAME);
 export const currencyCode = z.string(CODE).regex(/^[A-Z]{3}$/, CODE);
 
+/** The list, read no further than its first wrong item. Zod would word an error for each of a million. */
+export function toFirstWrongItem<Item extends z.ZodType>(list: z.ZodArray<Item>) {
+  const item = z.compile(list.element);
+  return z.preprocess((input) => {
+    const wrong = Array.isArray(input) ? input.findIndex((one) => !item.validate(one)) : -1;
+    return wrong < 0 ? input : (input as unknown[]).slice(0, wrong + 1);
+  }, list);
+}
+
 /** The seven fields of a stateless mandate. Stored mandates extend them. */
 export const mandateFields = {
   payee_id: nonEmptyText.describe('Who may be paid. Compared exactly.'),
@@ -43,9 +52,9 @@ export const mandateFields = {
   currency: currencyCode.describe('ISO 4217 code.'),
   valid_from: wholeNumber.describe('First second of the window, in Unix time.'),
   valid_until: wholeNumber.describe('Last second of the window, in Unix time.'),
-  allowed_intents: z
-    .array(nonEmptyText, mustBe('a list of strings'))
-    .describe('What the payments may be for. An empty list allows any intent.'),
+  allowed_intents: toFirstWrongItem(z.array(nonEmptyText, mustBe('a list of strings'))).describe(
+    'What the payments may be for. An empty list allows any intent.',
+  ),
 };
 
 export const actionFields = {
@@ -77,15 +86,6 @@ export class InvalidInputError extends DriftgateError {
 export function validate<T>(schema: z.ZodType<T>, value: unknown, rootName = 'arguments'): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
-  throw firstProblem(result.error, [], rootName);
-}
-
-/** `at` is where the value that failed lies. */
-export function firstProblem(
-  error: z.ZodError,
-  at: PropertyKey[],
-  rootName = 'arguments',
-): InvalidInputError {
-  const [{ path, message }] = error.issues as [z.core.$ZodIssue];
-  return new InvalidInputError(z.core.toDotPath([...at, ...path]) || rootName, message);
+  const [{ path, message }] = result.error.issues as [z.core.$ZodIssue];
+  throw new InvalidInputError(z.core.toDotPath(path) || rootName, message);
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { actionFields, firstProblem, mandateFields, mustBe, validate, windowInOrder } from './fields.js';
+import { actionFields, mandateFields, mustBe, toFirstWrongItem, validate, windowInOrder } from './fields.js';
 import type { Action } from './rules.js';
 
 export const MAX_ACTIONS = 100_000;
@@ -33,33 +33,17 @@ const OBJECT = mustBe('an object');
 const mandate = z.object(mandateFields, OBJECT).check(windowInOrder).describe('What a person authorised.');
 const action = z.object(actionFields, OBJECT).describe('A proposed payment.');
 
-const sessionOf = <Item extends z.ZodType>(item: Item) =>
-  z.object(
-    {
-      mandate,
-      actions: z
-        .array(item, mustBe('a list'))
-        .max(MAX_ACTIONS, `must hold at most ${MAX_ACTIONS} actions`)
-        .describe('Proposed payments, in order.'),
-    },
-    OBJECT,
-  );
+const actions = toFirstWrongItem(
+  z.array(action, mustBe('a list')).max(MAX_ACTIONS, `must hold at most ${MAX_ACTIONS} actions`),
+).describe('Proposed payments, in order.');
 
-export const checkInputSchema = z.object({ mandate, action }, OBJECT);
-export const sessionInputSchema = sessionOf(action);
-const sessionOutline = sessionOf(z.unknown());
+export const checkInputSchema = z.compile(z.object({ mandate, action }, OBJECT));
+export const sessionInputSchema = z.compile(z.object({ mandate, actions }, OBJECT));
 
 export function readCheckInput(input: unknown): CheckInput {
   return validate(checkInputSchema, input);
 }
 
-/** Stops at the first wrong action, where the whole schema would word an error for each. */
 export function readSessionInput(input: unknown): SessionInput {
-  const outline = validate(sessionOutline, input);
-  const actions = outline.actions.map((item, index) => {
-    const result = action.safeParse(item);
-    if (!result.success) throw firstProblem(result.error, ['actions', index]);
-    return result.data;
-  });
-  return { mandate: outline.mandate, actions };
+  return validate(sessionInputSchema, input);
 }

@@ -1,9 +1,12 @@
+import { createHash, type Hash } from 'node:crypto';
 import { sha256 } from '../base/sha256.js';
 import type { Mandate } from './input.js';
 import type { Action, Rule } from './rules.js';
 
 const CHAIN_LABEL = 'driftgate-chain-v1';
 const FINGERPRINT_DIGITS = 16;
+/** Rows are hashed in runs of this length. Kept to the end, they would cost more to collect than to hash. */
+const RUN_CHARACTERS = 32_768;
 
 const NEEDS_ESCAPE = /[^ !#-[\]-~]/;
 const PAST_PRINTABLE_ASCII = /[\u007f-\uffff]/g;
@@ -18,7 +21,7 @@ function quoted(text: string): string {
 }
 
 /** A decision as it is hashed: compact JSON with sorted keys. */
-export function decisionRow(mandate: Mandate, action: Action, rule: Rule | '-'): string {
+function decisionRow(mandate: Mandate, action: Action, rule: Rule | '-'): string {
   return (
     `{"amount_minor":${action.amount_minor},"at":${action.at},"audience":${quoted(action.audience)},` +
     `"currency":"${action.currency}","intent":${quoted(action.intent)},` +
@@ -36,13 +39,31 @@ function mandateRow(mandate: Mandate): string {
   );
 }
 
-export function fingerprintOf(rows: readonly string[]): string {
-  return sha256(rows.join('')).slice(0, FINGERPRINT_DIGITS);
-}
+/** The chain's first link hashes the mandate; each later one, the link before it and a row. */
+export class SessionHashes {
+  readonly #mandate: Mandate;
+  #link: string;
+  #run = '';
+  /** Made only for a session of several runs: it costs more than a whole check. */
+  #earlierRuns: Hash | undefined;
 
-/** The first link hashes the mandate; each later one, the link before it and a row. */
-export function chainOf(mandate: Mandate, rows: readonly string[]): string {
-  let link = sha256(CHAIN_LABEL + mandateRow(mandate));
-  for (const row of rows) link = sha256(link + row);
-  return link;
+  constructor(mandate: Mandate) {
+    this.#mandate = mandate;
+    this.#link = sha256(CHAIN_LABEL + mandateRow(mandate));
+  }
+
+  add(action: Action, rule: Rule | '-'): void {
+    const linkAndRow = this.#link + decisionRow(this.#mandate, action, rule);
+    this.#link = sha256(linkAndRow);
+    // Hashing has joined the row's many pieces, and a slice reuses that work.
+    this.#run += linkAndRow.slice(this.#link.length);
+    if (this.#run.length < RUN_CHARACTERS) return;
+    (this.#earlierRuns ??= createHash('sha256')).update(this.#run);
+    this.#run = '';
+  }
+
+  finish(): { fingerprint: string; chain: string } {
+    const ofAllRows = this.#earlierRuns?.update(this.#run).digest('hex') ?? sha256(this.#run);
+    return { fingerprint: ofAllRows.slice(0, FINGERPRINT_DIGITS), chain: this.#link };
+  }
 }

@@ -1,7 +1,7 @@
-import { readCheckInput, readSessionInput, type Mandate } from './input.js';
+import { readCheckInput, readSessionInput } from './input.js';
 import type { CheckResult, Decision, Explanation, Report, SessionResult } from './result.js';
 import { firstBreach, RULES, type Rule } from './rules.js';
-import { chainOf, decisionRow, fingerprintOf } from './session-hashes.js';
+import { SessionHashes } from './session-hashes.js';
 
 /** A longer limit, repeated with each denial, would make a reply grow faster than its request. */
 const MAX_REPEATED_LIMIT_CHARACTERS = 256;
@@ -10,12 +10,13 @@ const MAX_REPEATED_LIMIT_CHARACTERS = 256;
 export function check(input: unknown): CheckResult {
   const { mandate, action } = readCheckInput(input);
   const breach = firstBreach(mandate, action);
-  const rows = [decisionRow(mandate, action, breach?.rule ?? '-')];
-  if (!breach) return { verdict: 'ALLOW', rule: '-', report: reportOf(mandate, rows, {}) };
+  const hashes = new SessionHashes(mandate);
+  hashes.add(action, breach?.rule ?? '-');
+  if (!breach) return { verdict: 'ALLOW', rule: '-', report: reportOf(1, {}, hashes) };
   const { rule, limit, value } = breach;
   const counts: Report['breach_by_rule'] = {};
   counts[rule] = 1;
-  return { verdict: 'DENY', rule, detail: { limit, value }, report: reportOf(mandate, rows, counts) };
+  return { verdict: 'DENY', rule, detail: { limit, value }, report: reportOf(1, counts, hashes) };
 }
 
 /** Judges each action by itself: amounts are not added up. Throws as `check` does. */
@@ -25,11 +26,11 @@ export function session(input: unknown): SessionResult {
   const intents = new Set(mandate.allowed_intents);
   const isListed = (_list: unknown, intent: string): boolean => intents.has(intent);
   const fired = new Map<Rule, { count: number; limitIsLong: boolean }>();
-  const rows: string[] = [];
+  const hashes = new SessionHashes(mandate);
 
   const decisions = actions.map((action): Decision => {
     const breach = firstBreach(mandate, action, isListed);
-    rows.push(decisionRow(mandate, action, breach?.rule ?? '-'));
+    hashes.add(action, breach?.rule ?? '-');
     if (!breach) return { verdict: 'ALLOW', rule: '-', at: action.at };
     const { rule, limit, value } = breach;
     const before = fired.get(rule);
@@ -50,20 +51,14 @@ export function session(input: unknown): SessionResult {
   const counts = [...fired]
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([rule, { count }]) => [rule, count] as const);
-  return { decisions, report: reportOf(mandate, rows, Object.fromEntries(counts)) };
+  return { decisions, report: reportOf(actions.length, Object.fromEntries(counts), hashes) };
 }
 
-function reportOf(mandate: Mandate, rows: readonly string[], counts: Report['breach_by_rule']): Report {
+function reportOf(submitted: number, counts: Report['breach_by_rule'], hashes: SessionHashes): Report {
   let denied = 0;
   for (const count of Object.values(counts)) denied += count;
-  return {
-    submitted: rows.length,
-    allowed: rows.length - denied,
-    denied,
-    breach_by_rule: counts,
-    fingerprint: fingerprintOf(rows),
-    chain: chainOf(mandate, rows),
-  };
+  const { fingerprint, chain } = hashes.finish();
+  return { submitted, allowed: submitted - denied, denied, breach_by_rule: counts, fingerprint, chain };
 }
 
 const WHY: Record<Rule, string> = {

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { jest } from '@jest/globals';
 import fc from 'fast-check';
 import { check, replay, session } from '../../src/mandate/index.js';
 import { parseInput } from '../../src/mandate/parse-input.js';
@@ -33,6 +34,15 @@ describe('the hashes', () => {
   test('match known fingerprints', () => {
     expect(check(checkInput({ payee_id: 'café' })).report.fingerprint).toBe('611f5d62e86d2ee9');
     expect(session(sessionInput(0)).report.fingerprint).toBe('e3b0c44298fc1c14');
+  });
+
+  test('of a long session are those of all its rows', () => {
+    const input = sessionInput(1000);
+    const { decisions, report } = session(input);
+    const rows = decisions.map(({ rule, verdict }, index) =>
+      asciiJson({ ...input.actions[index], max_amount_minor: 5000, rule, verdict }),
+    );
+    expect(report.fingerprint).toBe(sha256(rows.join('')).slice(0, 16));
   });
 
   test(
@@ -125,6 +135,16 @@ describe('session', () => {
     const input = { mandate: MANDATE, actions: [ACTION, { ...ACTION, at: 1n }, {}] };
     expect(() => session(input)).toThrow(expect.objectContaining({ field: 'actions[1].at', code: 'input' }));
   });
+});
+
+test.each([
+  ['mandate.allowed_intents[1]', 'buy', (list) => checkInput({}, { allowed_intents: list }), check],
+  ['actions[1]', ACTION, (list) => ({ mandate: MANDATE, actions: list }), session],
+])('a list is read no further than the wrong %s', (field, good, inputWith, judge) => {
+  const unread = jest.fn();
+  const list = Object.defineProperty([good, '', good], 2, { get: unread });
+  expect(() => judge(inputWith(list))).toThrow(expect.objectContaining({ field }));
+  expect(unread).not.toHaveBeenCalled();
 });
 
 describe('input as text', () => {
