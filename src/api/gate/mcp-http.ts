@@ -3,21 +3,38 @@ import {
   createMcpHandler,
   INVALID_REQUEST,
   isJSONRPCRequest,
+  SERVER_INFO_META_KEY,
   SUPPORTED_PROTOCOL_VERSIONS,
-  type InboundModernRoute,
   type McpHttpHandler,
 } from '@modelcontextprotocol/server';
-import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { z } from 'zod';
 import { rpcError } from './json-rpc.js';
 import { SharedChannel } from './mcp-channel.js';
-import { createMcpServer } from './mcp-server.js';
-import type { Gate } from './tools.js';
+import { callTool, createMcpServer, SERVER_INFO } from './mcp-server.js';
+import { TOOLS, type Gate } from './tools.js';
 
 export const MCP_PATH = '/mcp';
 
 const STATELESS_REVISION = '2026-07-28';
 const MAX_BATCH = 100;
+
+/** What that revision adds to a result. */
+const STATELESS_MEMBERS = { resultType: 'complete', _meta: { [SERVER_INFO_META_KEY]: SERVER_INFO } };
+
+/** A call of one of our tools that asks for nothing but its result. */
+const plainCall = z.compile(
+  z.strictObject({
+    jsonrpc: z.literal('2.0'),
+    id: z.union([z.int(), z.string()]),
+    method: z.literal('tools/call'),
+    params: z.strictObject({
+      name: z.enum(TOOLS.map(({ name }) => name)),
+      arguments: z.object({}).optional(),
+      _meta: z.unknown().optional(),
+    }),
+  }),
+);
 
 function standardHeaders({ headers }: FastifyRequest) {
   return {
@@ -28,39 +45,38 @@ function standardHeaders({ headers }: FastifyRequest) {
 }
 
 /**
- * Streamable HTTP without sessions. The SDK's own handler builds a server for each request, which costs several
- * times the check, and insists on an Accept header. So tool calls, and all else from before revision 2026-07-28,
- * go to one long-lived SDK server per era and are answered in plain JSON.
+ * Streamable HTTP without sessions. The SDK's dispatch costs many times the check, so a plain tool call is
+ * answered here, as the SDK would answer it. All else goes to the SDK: from revision 2026-07-28 to its own handler,
+ * and before that, where its handler insists on an Accept header, to one long-lived server.
  */
 export async function serveMcp(app: FastifyInstance, gate: Gate): Promise<void> {
   const factory = () => createMcpServer(gate);
   const legacy = new SharedChannel();
   await factory().connect(legacy);
-  // Despite its name this takes any transport. It is the SDK's way to keep one server for the newer era.
-  const modern = new SharedChannel();
-  serveStdio(factory, { transport: modern, legacy: 'reject' });
-  const perRequest = createMcpHandler(factory, { legacy: 'reject' });
-  app.addHook('preClose', () => perRequest.close());
+  const modern = createMcpHandler(factory, { legacy: 'reject' });
+  app.addHook('preClose', () => modern.close());
 
   app.post(MCP_PATH, (request, reply) => {
     const { body } = request;
     const headers = standardHeaders(request);
+    const version = headers.protocolVersionHeader;
+    const maybeLegacy = version === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(version);
+    const call = plainCall.validate(body) ? body : undefined;
+    if (call && maybeLegacy && call.params._meta === undefined) {
+      return { jsonrpc: '2.0', id: call.id, result: callTool(gate, call.params) };
+    }
+
     const route = classifyInboundRequest({ httpMethod: 'POST', body, ...headers });
     if (route.kind === 'reject') return reply.code(route.httpStatus).send(rpcError(route, body));
     if (route.kind === 'modern') {
-      return route.messageKind === 'request' && isPlainToolCall(route, headers)
-        ? modern.ask(route.message)
-        : handOver(perRequest, request, reply);
+      return call && announces(headers, call.params.name)
+        ? { jsonrpc: '2.0', id: call.id, result: { ...callTool(gate, call.params), ...STATELESS_MEMBERS } }
+        : handOver(modern, request, reply);
     }
 
     const refuse = (message: string) =>
       reply.code(400).send(rpcError({ code: INVALID_REQUEST, message }, body));
-    const version = headers.protocolVersionHeader;
-    if (
-      route.reason !== 'initialize' &&
-      version !== undefined &&
-      !SUPPORTED_PROTOCOL_VERSIONS.includes(version)
-    ) {
+    if (route.reason !== 'initialize' && !maybeLegacy) {
       return refuse(
         `MCP-Protocol-Version must be one of ${[STATELESS_REVISION, ...SUPPORTED_PROTOCOL_VERSIONS].join(', ')}`,
       );
@@ -88,12 +104,11 @@ export async function serveMcp(app: FastifyInstance, gate: Gate): Promise<void> 
 }
 
 /** Whether the headers that this revision demands are all there, and agree with the body as they stand. */
-function isPlainToolCall(route: InboundModernRoute, headers: ReturnType<typeof standardHeaders>): boolean {
+function announces(headers: ReturnType<typeof standardHeaders>, toolName: string): boolean {
   return (
     headers.protocolVersionHeader === STATELESS_REVISION &&
     headers.mcpMethodHeader === 'tools/call' &&
-    headers.mcpNameHeader !== undefined &&
-    headers.mcpNameHeader === route.message.params?.name
+    headers.mcpNameHeader === toolName
   );
 }
 

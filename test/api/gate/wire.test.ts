@@ -119,12 +119,12 @@ describe('MCP over HTTP', () => {
         const cancel = { jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: index } };
         expect((await post('/mcp', initialize(offered))).body.result.protocolVersion).toBe(agreed);
         const replies = await Promise.all([
-          post('/mcp', toolCall('drift_check', input)),
+          post('/mcp', [toolCall('drift_check', input)]),
           post('/mcp', modern.body, modern.headers),
           post('/mcp', cancel),
         ]);
         const answer = { body: { id: 1, result: { structuredContent: check(input) } } };
-        expect(replies).toMatchObject([answer, answer, { status: 202, body: '' }]);
+        expect(replies).toMatchObject([{ body: [answer.body] }, answer, { status: 202, body: '' }]);
       }),
     );
   });
@@ -167,11 +167,18 @@ describe('MCP over HTTP', () => {
     expect(await post('/mcp', body, headers)).toMatchObject({ status, body: { error: { code } } });
   });
 
-  test("a tool call gets the same reply from the shared server as from the SDK's handler", async () => {
-    const encodedName = { ...modern.headers, 'mcp-name': `=?base64?${btoa('drift_check')}?=` };
-    const shared = await post('/mcp', modern.body, modern.headers);
-    expect(shared.body.result.resultType).toBe('complete');
-    expect((await post('/mcp', modern.body, encodedName)).body).toEqual(shared.body);
+  test.each([
+    ['a result', CALL],
+    ['a wrong field', toolCall('drift_check', checkInput({ at: '1' }), 'id')],
+    ['no arguments', toolCall('drift_explain', undefined)],
+    ['a list for arguments', toolCall('drift_check', [])],
+    ['null for arguments', toolCall('drift_explain', null)],
+  ])('a plain call with %s gets the reply that the SDK gives', async (_name, call) => {
+    // A batch and an encoded name both take the way through the SDK.
+    expect([(await post('/mcp', call)).body]).toEqual((await post('/mcp', [call])).body);
+    const { body, headers } = modernRequest(call);
+    const encodedName = { ...headers, 'mcp-name': `=?base64?${btoa(call.params.name)}?=` };
+    expect((await post('/mcp', body, headers)).body).toEqual((await post('/mcp', body, encodedName)).body);
   });
 
   test('has no stream to GET', async () => {
