@@ -22,6 +22,8 @@ export interface Mismatch {
 
 export interface ReplayResult {
   intact: boolean;
+  /** False if all that vouches for the session is a fingerprint, which covers only the cap of the mandate. */
+  covers_mandate: boolean;
   /** Of the decisions, only the first that differs. */
   mismatches: Mismatch[];
   /** As computed now. */
@@ -48,13 +50,17 @@ const savedSchema = z.object(
   mustBe('an object'),
 );
 
+export function readKnownHashes(known: KnownHashes): KnownHashes {
+  return validate(knownSchema, known);
+}
+
 /**
  * Judges a saved session again, and compares. `saved` holds the arguments of `session`, and its result or
  * `known` hashes or both.
  */
 export function replay(saved: unknown, known: KnownHashes = {}): ReplayResult {
   const claims = validate(savedSchema, saved, 'session');
-  const { fingerprint, chain } = validate(knownSchema, known);
+  const { fingerprint, chain } = readKnownHashes(known);
   // Else deleting the chain would hide an edit of the mandate, which the fingerprint barely covers.
   if (claims.report?.chain === undefined && fingerprint === undefined && chain === undefined) {
     throw new InvalidInputError('report.chain', 'is missing, and no chain or fingerprint was given');
@@ -75,16 +81,17 @@ export function replay(saved: unknown, known: KnownHashes = {}): ReplayResult {
     compare(`report.${key}`, claims.report?.[key], computed);
   compare('fingerprint', fingerprint, report.fingerprint);
   compare('chain', chain, report.chain);
-  return { intact: mismatches.length === 0, mismatches, report };
+  const covers_mandate = chain !== undefined || fingerprint === undefined;
+  return { intact: mismatches.length === 0, covers_mandate, mismatches, report };
 }
 
-/** The detail may be left out, but not changed. */
+/** The detail may be left out, but not changed. Protobuf's JSON writes the time as a string. */
 function agrees(claimed: unknown, computed: Decision | undefined): boolean {
   if (!isJsonObject(claimed) || !computed) return false;
   return (
     claimed.verdict === computed.verdict &&
     claimed.rule === computed.rule &&
-    claimed.at === computed.at &&
+    (claimed.at === computed.at || claimed.at === String(computed.at)) &&
     (claimed.detail === undefined || isDeepStrictEqual(claimed.detail, computed.detail))
   );
 }

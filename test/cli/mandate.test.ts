@@ -14,7 +14,7 @@ test('check says why, and shows control characters without obeying them', async 
 test('a saved session replays until it is edited, and is never overwritten', async () => {
   const cwd = scratchFolder();
   const run = (...args) => driftgate(['mandate', ...args], { cwd });
-  const { chain } = session(sessionInput()).report;
+  const { chain, fingerprint } = session(sessionInput()).report;
   writeFileSync(
     join(cwd, 'plan.json'),
     `\ufeff${JSON.stringify(sessionInput(), null, 2).replaceAll('\n', '\r\n')}`,
@@ -30,6 +30,8 @@ test('a saved session replays until it is edited, and is never overwritten', asy
     stdout: expect.stringMatching(/^INTACT/),
   });
   expect((await run('replay', 'plan.json', '--chain', chain)).code).toBe(0);
+  expect((await run('replay', 'plan.json', '--fingerprint', fingerprint)).stdout).toContain('only the cap');
+  expect((await run('replay', 'plan.json', '--chain', '')).stderr).toMatch(/^driftgate: chain must be 64/);
   expect(await run('replay', 'plan.json')).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('plan.json: report.chain is missing'),

@@ -195,7 +195,12 @@ describe('replay', () => {
   const fieldsOf = (...input) => replay(...input).mismatches.map(({ field }) => field);
 
   test('finds an untouched session intact', () => {
-    expect(replay(saved())).toEqual({ intact: true, mismatches: [], report: saved().report });
+    expect(replay(saved())).toEqual({
+      intact: true,
+      covers_mandate: true,
+      mismatches: [],
+      report: saved().report,
+    });
   });
 
   test.each([
@@ -216,6 +221,21 @@ describe('replay', () => {
   test('a forgery with fresh hashes fails against hashes kept elsewhere', () => {
     const forged = { ...sessionInput(2), ...session(sessionInput(2)) };
     expect(fieldsOf(forged, saved().report)).toEqual(['fingerprint', 'chain']);
+  });
+
+  test('says that a fingerprint alone cannot vouch for the mandate', () => {
+    const widened = { ...sessionInput(), mandate: { ...MANDATE, valid_until: 9000 } };
+    const forged = { ...widened, ...session(widened) };
+    const { fingerprint, chain } = saved().report;
+    expect(replay(forged, { fingerprint })).toMatchObject({ intact: true, covers_mandate: false });
+    expect(replay(forged, { fingerprint, chain })).toMatchObject({ intact: false, covers_mandate: true });
+  });
+
+  test('reads times as grpcurl writes them', () => {
+    const copy = saved();
+    copy.decisions[0].at = '1500';
+    copy.decisions[1].at = '1501';
+    expect(fieldsOf(copy)).toEqual(['decisions[1]']);
   });
 
   test('refuses a session without its chain, and one of a newer version', () => {

@@ -3,7 +3,7 @@ import { readBytes, sourceName } from '../../files/read.js';
 import { createAtomically } from '../../files/write.js';
 import { readSessionInput } from '../../mandate/input.js';
 import { parseInput } from '../../mandate/parse-input.js';
-import { replay, SAVED_SESSION_VERSION, type KnownHashes } from '../../mandate/replay.js';
+import { readKnownHashes, replay, SAVED_SESSION_VERSION, type KnownHashes } from '../../mandate/replay.js';
 import type { Report, Verdict } from '../../mandate/result.js';
 import { describeBreach } from '../../mandate/rules.js';
 import { check, explain, session } from '../../mandate/stateless.js';
@@ -58,7 +58,8 @@ export function runExplain(options: Output): void {
 }
 
 export async function runReplay(file: string, options: Output & KnownHashes): Promise<void> {
-  const result = await withInput(file, (saved) => replay(saved, options));
+  const known = readKnownHashes(options);
+  const result = await withInput(file, (saved) => replay(saved, known));
   print(result, options, () => [
     `${result.intact ? 'INTACT' : 'ALTERED'}: ${result.report.submitted} actions`,
     ...result.mismatches.map(
@@ -66,6 +67,7 @@ export async function runReplay(file: string, options: Output & KnownHashes): Pr
         `${field} is ${JSON.stringify(claimed)}, but the session gives ${JSON.stringify(computed)}`,
     ),
     ...(result.intact ? hashLines(result.report) : []),
+    ...(result.covers_mandate ? [] : ['Of the mandate only the cap was checked; --chain checks all of it.']),
   ]);
   if (!result.intact) process.exitCode = EXIT_FINDING;
 }
