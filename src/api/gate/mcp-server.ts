@@ -1,7 +1,7 @@
 import {
   INVALID_PARAMS,
+  McpServer,
   ProtocolError,
-  Server,
   type CallToolResult,
   type Tool,
 } from '@modelcontextprotocol/server';
@@ -26,12 +26,13 @@ const LISTED = TOOLS.map(({ name, title, description, inputSchema, outputSchema 
   },
 })) as Tool[];
 
-/** The SDK's low-level server: the gate validates input itself, in the same words for every interface. */
-export function createMcpServer(gate: Gate): Server {
-  const server = new Server(SERVER_INFO, { capabilities: { tools: {} } });
-  server.setRequestHandler('tools/list', () => ({ tools: LISTED }));
-  server.setRequestHandler('tools/call', ({ params }) => callTool(gate, params));
-  return server;
+/** With handlers of our own: the gate validates input itself, in the same words for every interface. */
+export function createMcpServer(gate: Gate): McpServer {
+  const mcp = new McpServer(SERVER_INFO);
+  mcp.server.registerCapabilities({ tools: {} });
+  mcp.server.setRequestHandler('tools/list', () => ({ tools: LISTED }));
+  mcp.server.setRequestHandler('tools/call', ({ params }) => callTool(gate, params));
+  return mcp;
 }
 
 export function callTool(gate: Gate, params: { name: string; arguments?: unknown }): CallToolResult {
