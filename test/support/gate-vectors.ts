@@ -37,11 +37,17 @@ export async function expectRefusals(client, cases) {
   }
 }
 
+const pastInt64 = (value) =>
+  typeof value === 'object'
+    ? Object.values(value ?? {}).some(pastInt64)
+    : typeof value === 'number' && value >= 2 ** 63;
+
 /**
- * Protobuf can't hold null, a float, a boolean or a string in an integer's place, and has no missing `actions`. A client
- * refuses or converts those before anything is sent.
+ * Protobuf can't hold null, a float, a boolean, a string or 2^63 in an integer's place, and has no missing `actions`.
+ * A client refuses or converts those before anything is sent.
  */
-export const fitsProtobuf = ({ tag }) =>
+export const fitsProtobuf = ({ tag, arguments: input }) =>
+  !pastInt64(input) &&
   !/\/(null|float|boolean|digit-string|date-string|string|number|list|empty-object|null-item)$|^actions\/missing$/.test(
     tag,
   );
