@@ -24,8 +24,6 @@ export interface ConfigOptions {
   readonly lock?: string;
   /** Addresses for the listeners that the file doesn't set. */
   readonly listen?: Partial<Config['listen']>;
-  /** For a reload, where an empty file is more likely a failed write than a wish for no mandates. */
-  readonly refuseEmpty?: boolean;
 }
 
 export function configFileOf({ file }: ConfigOptions): string | undefined {
@@ -37,9 +35,10 @@ export async function loadConfig(options: ConfigOptions = {}): Promise<Config> {
   if (file === undefined) return resolveConfig({}, { source: 'config', folder: resolve() }, options);
   const stamp = await stampOf(file);
   const { value, source } = parseYaml(await readText(file, MAX_CONFIG_BYTES), file);
-  if (value === null && options.refuseEmpty) throw invalid(file, [], 'the file is empty');
+  // More likely a failed write than a wish for no mandates.
+  if (value === null) throw invalid(file, [], 'the file is empty; for the defaults, write {} or remove it');
   const origin = { source, folder: dirname(resolve(file)) };
-  return { ...resolveConfig(value ?? {}, origin, options), file: resolve(file), stamp };
+  return { ...resolveConfig(value, origin, options), file: resolve(file), stamp };
 }
 
 function resolveConfig(written: unknown, origin: Origin, options: ConfigOptions): Config {

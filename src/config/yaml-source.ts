@@ -12,7 +12,13 @@ export function parseYaml(text: string, file: string): { value: unknown; source:
     const { line, col } = lineCounter.linePos(offset);
     return `${file}: line ${line}, column ${col}`;
   };
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, stringKeys: true });
+  // YAML ends a line at a lone CR, but the library doesn't: a comment would swallow the rest of the file.
+  const document = parseDocument(text.replace(/\r(?!\n)/g, '\n'), {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+    stringKeys: true,
+  });
   const [problem] = [...document.errors, ...document.warnings];
   if (problem) {
     const cause = problem.code === 'MULTIPLE_DOCS' ? 'only one YAML document is allowed' : problem.message;

@@ -10,7 +10,7 @@ const A2D = 'a2d: { baseUrl: "https://a2d.example", assetId: crm }';
 describe('defaults', () => {
   test('are the safe ones', async () => {
     const folder = scratchFolder();
-    const config = await configFrom('', folder);
+    const config = await configFrom('{}', folder);
     expect(config.assets.size).toBe(0);
     expect(config).toMatchObject({
       stateDir: join(folder, '.driftgate'),
@@ -112,8 +112,9 @@ test('flags win over mode and source, and the file wins over their listeners', a
   expect(config.listen).toMatchObject({ admin: '[::1]:1', http: '127.0.0.1:0' });
 });
 
-test('a BOM and CRLF change nothing', async () => {
-  const { topLevel } = await configFrom('\uFEFFmode: warn\r\nenforce:\r\n  onDrift: restore\r\n');
+test.each(['\r\n', '\r'])('a BOM and lines that end in %j change nothing', async (end) => {
+  const lines = ['\uFEFF# Ours', 'mode: warn', 'enforce:', '  onDrift: restore', ''];
+  const { topLevel } = await configFrom(lines.join(end));
   expect(topLevel).toMatchObject({ mode: 'warn', enforce: { onDrift: 'restore' } });
 });
 
@@ -122,6 +123,8 @@ test.each([
     'mode: warn\nenforce:\n  gatecalls: false',
     'line 3, column 3: enforce.gatecalls: unknown key; did you mean "gateCalls"?',
   ],
+  ['', 'the file is empty'],
+  ['# mode: warn', 'the file is empty'],
   ['a2d: { pdpTimeoutMs: 30000 }', 'a2d.pdpTimeoutMs: Too big'],
   ['assets:\n  a:\n    mdoe: warn', 'line 3, column 5: assets.a.mdoe: unknown key; did you mean "mode"?'],
   ['assets:\n  a:\n    limits: { maxHeldBytes: 4096 }', 'assets.a.limits.maxHeldBytes: unknown key'],

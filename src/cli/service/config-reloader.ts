@@ -51,7 +51,7 @@ export class ConfigReloader {
   async #reload(): Promise<void> {
     const { options, atStart, apply, log, metrics } = this.setup;
     try {
-      const config = await loadConfig({ ...options, file: atStart.file, refuseEmpty: true });
+      const config = await loadConfig({ ...options, file: atStart.file });
       await apply(config);
       this.problem = undefined;
       log.info({ assets: config.assets.size }, 'config reloaded');
