@@ -20,10 +20,15 @@ function verdictOf({ status, changes, impact }: Item): string {
   return changes.length > 0 ? `${status}, ${impact} (${changes.join(', ')})` : status;
 }
 
+/** Safe to paste into a shell. */
+export function isPlainName(name: string): boolean {
+  return /^\w[\w.-]*$/.test(name);
+}
+
 /** The flag that approves exactly this. A name that a shell could misread is left out; the digest covers it. */
 export function flagFor({ subject, name, digest }: Pick<Comparison, 'subject' | 'name' | 'digest'>): string {
   if (subject === 'instructions') return `--instructions ${digest}`;
-  return `--${subject} ${/^\w[\w.-]*$/.test(name) ? name : ''}@${digest}`;
+  return `--${subject} ${isPlainName(name) ? name : ''}@${digest}`;
 }
 
 export function hintLine({ pointer, message, excerpt }: Hint, style: Style): string {

@@ -41,19 +41,21 @@ function summary(report: Report): string[] {
 }
 
 /** The summary comes last, where a terminal stops scrolling. */
-export function reportText(report: Report, style: Style, { items, command }: View): string {
+export function reportText(report: Report, style: Style, view: View): string {
+  const { command } = view;
   const groups = groupByClasses(report.items).map(
     ({ classes, count }) => `${String(count).padStart(5)}  ${classes.join(',')}`,
   );
   return [
-    ...sectionsOf(items, style).flatMap(({ title, blocks }) => [style.strong(`── ${title} ──`), ...blocks]),
+    ...sectionsOf(view, style).flatMap(({ title, blocks }) => [style.strong(`── ${title} ──`), ...blocks]),
     ...(groups.length > 0 ? [['By class (for --only, in diff and approve):', ...groups].join('\n')] : []),
     style.text(summary(report).join('\n')),
     ...(command ? [`To approve what is shown:\n  ${style.text(command)}`] : []),
   ].join('\n\n');
 }
 
-export function reportMarkdown(report: Report, { items, command }: View): string {
+export function reportMarkdown(report: Report, view: View): string {
+  const { command } = view;
   const style = MARKDOWN_STYLE;
   const pending = report.items.filter(({ status }) => status !== 'approved').length;
   const rows = groupByClasses(report.items).map(
@@ -61,7 +63,7 @@ export function reportMarkdown(report: Report, { items, command }: View): string
   );
   // A blank line ends any HTML block but one that starts with <pre>, so each <pre> starts a block.
   const pre = (safe: string) => `<pre>\n${safe}\n</pre>`;
-  const sections = sectionsOf(items, style).flatMap(({ title, blocks, isUrgent }) => {
+  const sections = sectionsOf(view, style).flatMap(({ title, blocks, isUrgent }) => {
     const text = blocks.join('\n\n');
     const isOpen = isUrgent ?? text.split('\n').length <= MAX_OPEN_LINES;
     return [`<details${isOpen ? ' open' : ''}><summary><b>${title}</b></summary>`, pre(text), '</details>'];

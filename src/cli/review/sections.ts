@@ -4,6 +4,7 @@ import { factorChanges, type SharedChanges } from '../../drift/review/shared-cha
 import { detailLines, itemText, labelOf } from './item-lines.js';
 import type { Item } from './report.js';
 import type { Style } from './style.js';
+import type { View } from './view.js';
 
 const LINE_WIDTH = 100;
 /** Past this share, the items that lack a change are named instead. */
@@ -24,7 +25,7 @@ export function isFlagged({ status, hints, mapped }: Item): boolean {
 }
 
 /** Every change to the items, told once. A flagged item is always shown whole. */
-export function sectionsOf(items: readonly Item[], style: Style): Section[] {
+export function sectionsOf({ items, withdrawal }: View, style: Style): Section[] {
   const flagged = items.filter(isFlagged);
   const others = (...statuses: Item['status'][]) =>
     items.filter((item) => !isFlagged(item) && statuses.includes(item.status));
@@ -38,8 +39,11 @@ export function sectionsOf(items: readonly Item[], style: Style): Section[] {
     { title: `Changed (${changed.length})`, blocks: factoredBlocks(changed, style) },
     { title: `New (${added.length})`, blocks: factoredBlocks(added, style) },
     {
-      title: `No longer listed (${removed.length}); withdraw drops their pins`,
-      blocks: removed.length > 0 ? [nameLines(removed, style)] : [],
+      title: `No longer listed (${removed.length})`,
+      blocks:
+        removed.length > 0
+          ? [nameLines(removed, style), `To drop their pins:\n  ${style.text(withdrawal)}`]
+          : [],
     },
   ];
   return sections.filter(({ blocks }) => blocks.length > 0);

@@ -52,6 +52,14 @@ test.each(['', ' --tool a b'])('a server that changes after "diff%s" gets nothin
   expect(lock().tools).toEqual([a2, b2, pins[2]]);
 });
 
+test('the two commands that a diff prints leave no drift', async () => {
+  const { run } = upgraded();
+  const { stdout } = await run('diff list.json');
+  await run(commandIn(stdout));
+  await run(/driftgate (withdraw .*)/.exec(stdout)[1]);
+  expect((await run('diff list.json')).code).toBe(0);
+});
+
 test('approves instructions and prompts', async () => {
   const server = await serve({ tools: pins, prompts: [{ name: 'p' }], instructions: 'Hi.' });
   const { run, lock } = workspace({ pins });

@@ -1,4 +1,5 @@
 import { digestOf } from '../../../src/drift/descriptor.js';
+import { serialiseLock } from '../../../src/pins/lock-file.js';
 import { tool } from '../../client/scripted-server.js';
 import { LOCK, workspace } from './workspace.js';
 
@@ -49,9 +50,12 @@ tool send: unpinned
   required argument to: string "Who."
   to approve: --tool send@DIGEST
 
-── No longer listed (1); withdraw drops their pins ──
+── No longer listed (1) ──
 
   gone
+
+To drop their pins:
+  driftgate withdraw --tool gone
 
 By class (for --only, in diff and approve):
     3  annotation_changed
@@ -74,6 +78,14 @@ test('an equivalent is shown, and is no drift', async () => {
     code: 0,
     stdout: expect.stringContaining('{+Other+}'),
   });
+});
+
+test('compares two lock files, as for a pull request', async () => {
+  const { run, write } = workspace({ pins: [tool('a', 'Does more.')] });
+  write('base.json', serialiseLock({ tools: [tool('a')], instructions: ['Hi.'] }));
+  const { stdout } = await run(`diff ${LOCK} --lock base.json --markdown`);
+  expect(stdout).toContain('Does <del>a</del><ins>more</ins>.');
+  expect(stdout).toContain('instructions: removed');
 });
 
 test("forecasts by the asset's rules, and flags a tool that is mapped to a mandate", async () => {
