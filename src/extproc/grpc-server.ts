@@ -1,4 +1,4 @@
-import type { Http2Server, ServerOptions } from 'node:http2';
+import { constants, type Http2Server, type ServerHttp2Stream, type ServerOptions } from 'node:http2';
 import { Server, type ServerInterceptor } from '@grpc/grpc-js';
 
 /** Room for the headers and framing around a body of the largest size, and for Envoy's slightly larger buffer. */
@@ -30,8 +30,13 @@ export function createGrpcServer(maxMessageBytes: number, interceptors: ServerIn
   });
   const createHttp2Server = internals.createHttp2Server.bind(internals);
   internals.createHttp2Server = (credentials) =>
-    createHttp2Server(credentials).on('session', (session) =>
-      session.setLocalWindowSize(CONNECTION_WINDOW_BYTES),
-    );
+    createHttp2Server(credentials)
+      .on('session', (session) => session.setLocalWindowSize(CONNECTION_WINDOW_BYTES))
+      .on('stream', (stream) => stream.on('aborted', countAsCancelled));
   return server;
+}
+
+/** For the code that Envoy resets with, Node would build an error with a stack: a tenth of an exchange's cost. */
+function countAsCancelled(this: ServerHttp2Stream): void {
+  Object.defineProperty(this, 'rstCode', { value: constants.NGHTTP2_CANCEL });
 }
