@@ -4,6 +4,7 @@ import type { Scheduler } from './body/relay.js';
 import type { Filter } from './filter.js';
 import type { Headers, Proxy, Wiring } from './http.js';
 import type { Judge } from './judge/judge.js';
+import type { LegacyStream } from './legacy-stream.js';
 import type { ChargeWatcher, PaymentGate, VerifiedIdentity } from './payment-gate.js';
 import { findingOf, rpcError, type Refusal } from './refusal.js';
 
@@ -65,6 +66,16 @@ export class Context {
 
   get isMcp(): boolean {
     return this.request.isRpc || this.acceptsEvents;
+  }
+
+  /** The open HTTP+SSE stream on which the reply to this request is due. */
+  get legacyStream(): LegacyStream | undefined {
+    return this.filter.legacyStreams.get(this.legacyKey(this.path));
+  }
+
+  /** One server must not be able to claim another's endpoint. */
+  legacyKey(endpoint: string): string {
+    return `${endpoint} ${this.origin.asset.id}`;
   }
 
   setRequest(request: RpcRequest): void {

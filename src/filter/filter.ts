@@ -3,13 +3,14 @@ import type { Asset } from '../pins/asset.js';
 import { ByteBudget } from './body/held-bytes.js';
 import { Judge } from './judge/judge.js';
 import { Memo } from './judge/memo.js';
+import type { LegacyStream } from './legacy-stream.js';
 import type { PaymentGates } from './payment-gate.js';
 
 /** What all exchanges of one process share. */
 export class Filter {
   readonly budget: ByteBudget;
-  /** The POST targets that open legacy streams have announced. */
-  readonly legacyEndpoints = new Set<string>();
+  /** The open HTTP+SSE streams, by the POST target that each announced. */
+  readonly legacyStreams = new Map<string, LegacyStream>();
   private readonly memo = new Memo();
   private readonly judges = new WeakMap<Asset, Judge>();
 

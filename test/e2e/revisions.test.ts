@@ -74,7 +74,7 @@ describeWithEnvoy('each revision and transport', () => {
         const report = await visit(gateway.at('drifted', wiring, PATHS[transport]), { ...job, waitMs: 5000 });
         expect(report.tools).toEqual(directly.tools.filter(({ name }) => name !== job.call));
         expect([report.instructions, report.called]).toEqual([undefined, undefined]);
-        expect(report.error).toMatch(transport === 'sse' ? /403|Forbidden|driftgate: / : /driftgate: /);
+        expect(report.error).toMatch(/driftgate: /);
       });
     });
 

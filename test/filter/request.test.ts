@@ -170,3 +170,33 @@ test('a charge for a client that left while it was being made is known not to be
   await new Promise(setImmediate);
   expect(ends).toEqual([false]);
 });
+
+describe('a refusal for a client with an open legacy stream', () => {
+  const denying = { enforcing: true, callerOf: () => 'agent', authorize: async ({ calls }) => calls.length > 0 ? { denials: [{ rule: 'amount', message: 'too much' }] } : {} };
+
+  async function refuse(options, headers = {}) {
+    const filter = harness(options);
+    const stream = await filter.open({ body: '', headers: { ':path': '/sse' } });
+    await stream.replyHeaders({ 'content-type': 'text/event-stream' });
+    await stream.send('event: endpoint\ndata: /messages?s=1\n\n', false);
+    const body = rpc('tools/call', { name: 'other', arguments: { secret: 1 } }, 7);
+    const { proxy } = await filter.open({ body, headers: { ':path': '/messages?s=1', accept: '*/*', ...headers } });
+    return { stream, proxy };
+  }
+
+  test.each([
+    [{}, { error: { data: { class: 'unpinned_tool' } } }],
+    [{ mode: 'observe', gate: denying }, { result: { isError: true } }],
+  ])('comes on the stream, and the server sees only a ping (%#)', async (options, outcome) => {
+    const { stream, proxy } = await refuse(options);
+    const ping = JSON.parse(Buffer.concat(proxy.forwarded.request));
+    expect(ping).toEqual({ jsonrpc: '2.0', id: expect.any(String), method: 'ping' });
+    await stream.send(`data: ${JSON.stringify({ jsonrpc: '2.0', id: ping.id, result: {} })}\n\n`, false);
+    expect(JSON.parse(stream.bytes().toString().split('data: ').at(-1))).toMatchObject({ id: 7, ...outcome });
+  });
+
+  test.each(['payment-signature', 'x-payment', 'mcp-param-amount'])('is a 403 if %s would travel with the ping', async (name) => {
+    const { proxy } = await refuse({}, { [name]: '1' });
+    expect([proxy.local.status, proxy.forwarded.request]).toEqual([403, []]);
+  });
+});

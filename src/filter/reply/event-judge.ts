@@ -2,6 +2,7 @@ import { DriftgateError } from '../../base/error.js';
 import { OPEN_OBJECT } from '../../mcp/json-bytes.js';
 import { outline } from '../../mcp/json-scanner.js';
 import { messageEvent, ServerEvent } from '../../mcp/server-event.js';
+import { LegacyStream } from '../legacy-stream.js';
 import { rpcError, unchecked, uncheckedBecause, type Refusal } from '../refusal.js';
 import { guardedEndpoint } from './guarded-route.js';
 import type { ReplyState } from './reader.js';
@@ -14,7 +15,7 @@ const ID = /"id"\s*:\s*(-?(?:0|[1-9]\d{0,30})|"[\w .:-]{0,128}")\s*[,}]/g;
 export class EventJudge {
   /** Why an event was dropped that may have been the reply. */
   private dropped: Refusal | undefined;
-  private endpoint: string | undefined;
+  private legacy: { readonly key: string; readonly stream: LegacyStream } | undefined;
 
   constructor(private readonly reply: ReplyState) {}
 
@@ -30,6 +31,12 @@ export class EventJudge {
     }
     // A heartbeat or a priming event can't hold a message.
     if (!data.includes(OPEN_OBJECT)) return undefined;
+
+    const refusal = this.legacy?.stream.takeRefusal(data);
+    if (refusal) {
+      this.reply.carriesRefusal = true;
+      return event.withData(refusal);
+    }
 
     let root;
     try {
@@ -49,15 +56,18 @@ export class EventJudge {
   }
 
   close(): void {
-    if (this.endpoint !== undefined) this.reply.context.filter.legacyEndpoints.delete(this.endpoint);
+    const { legacyStreams } = this.reply.context.filter;
+    if (this.legacy && legacyStreams.get(this.legacy.key) === this.legacy.stream)
+      legacyStreams.delete(this.legacy.key);
   }
 
   private admitEndpoint(url: string): boolean {
     const { context, inspector } = this.reply;
     this.close();
-    this.endpoint = guardedEndpoint(url, context);
-    if (this.endpoint === undefined) return false;
-    context.filter.legacyEndpoints.add(this.endpoint);
+    const endpoint = guardedEndpoint(url, context);
+    if (endpoint === undefined) return false;
+    this.legacy = { key: context.legacyKey(endpoint), stream: new LegacyStream() };
+    context.filter.legacyStreams.set(this.legacy.key, this.legacy.stream);
     inspector.carriesAllReplies = true;
     return true;
   }

@@ -28,6 +28,8 @@ export interface ReplyState {
   readonly context: Context;
   readonly inspector: Inspector;
   readonly isEnforcing: boolean;
+  /** The step under way holds a refusal of ours, which is due in every mode. */
+  carriesRefusal: boolean;
   /** In `enforce`, waits for the messages' replacement. In the other modes they are judged on the side. */
   judged(verdict: Promise<Buffer | undefined> | undefined): Promise<Buffer | undefined> | undefined;
 }

@@ -24,6 +24,7 @@ const LINGER_MS = 1000;
 /** The reply of one exchange. `enforce` forwards what the readers let through; the other modes only look on. */
 export class ReplySide implements ReplyState {
   isEnforcing: boolean;
+  carriesRefusal = false;
   readonly inspector: Inspector;
   private readonly relay: Relay;
   private readonly plan: Plan;
@@ -59,7 +60,8 @@ export class ReplySide implements ReplyState {
     }
     let bodyMode: BodyMode | undefined;
     if (plan.body === 'events' && replyBodies !== 'chunks') bodyMode = 'chunks';
-    if (plan.body === 'json' && wantsWarning) bodyMode = 'whole';
+    // A body of unknown length may never end, or outgrow the proxy's buffer.
+    if (plan.body === 'json' && wantsWarning && this.headers.has('content-length')) bodyMode = 'whole';
     relay.continueHeaders(this.headerChanges(), bodyMode);
     // Leaving would also let the rest of an unfinished request pass.
     if (plan.body === 'pass' && this.hasBody && context.hasRequestEnded) context.proxy.release();
@@ -77,13 +79,15 @@ export class ReplySide implements ReplyState {
     if (!reader)
       return this.isEnforcing && this.plan.body !== 'pass' ? relay.emit(() => NO_BYTES, true) : relay.pass();
 
+    const wasHolding = reader.isHolding;
+    this.carriesRefusal = false;
     let step;
     try {
       step = await reader.read(chunk, isLast);
     } catch (caught) {
       return this.fail(reader, uncheckedBecause('reply', caught), isLast);
     }
-    if (!this.isEnforcing) return this.lookOn(isLast);
+    if (!this.isEnforcing && !this.deliversRefusal(wasHolding)) return this.lookOn(isLast);
     if (!step) return relay.hold(context.origin.wiring.canHoldHeaders ? LONG_PATIENCE : SHORT_PATIENCE);
     this.isChanged ||= step.isChanged;
     relay.emit(() => step.output(), step.isChanged, step.isPartial);
@@ -122,6 +126,12 @@ export class ReplySide implements ReplyState {
 
   private get isWarning(): boolean {
     return !this.isEnforcing && this.context.origin.asset.policy.mode === 'warn';
+  }
+
+  /** Outside `enforce` no bytes are held back, so only a chunk of whole events can be rewritten. */
+  private deliversRefusal(wasHolding: boolean): boolean {
+    const isPlain = this.plan.body === 'events' && !this.plan.coding;
+    return this.carriesRefusal && isPlain && !wasHolding && !this.reader?.isHolding;
   }
 
   private headerChanges(): HeaderChanges {

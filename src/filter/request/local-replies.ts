@@ -44,9 +44,19 @@ function replyTo(
 export function statusOfRefusal(context: Context): number {
   // A legacy client ignores the body of a successful POST, and would wait on its stream for ever.
   const isLegacy =
-    context.filter.legacyEndpoints.has(context.path) ||
+    context.legacyStream !== undefined ||
     (!context.acceptsEvents && /[?&]session_?id=/i.test(context.path));
   if (isLegacy) return 403;
   // At 200 a client takes this for an older server, and silently drops to `initialize`.
   return context.request.calls.some(({ method }) => method === 'server/discover') ? 502 : 200;
+}
+
+/** Headers that would carry part of a refused request to the server, or that a ping would contradict. */
+const SPEAKS_FOR_BODY = /payment|^mcp-(method|name|param-)|^content-encoding$/;
+
+/** What to forward in place of a refused request, so that the refusal reaches a legacy client on its stream. */
+export function standInFor(context: Context, reply: LocalReply): Buffer | undefined {
+  if (context.ids.length === 0 || context.acceptsEvents || reply.status !== 403) return undefined;
+  if ([...context.headers.keys()].some((name) => SPEAKS_FOR_BODY.test(name))) return undefined;
+  return context.legacyStream?.pingFor(reply.json);
 }

@@ -11,7 +11,7 @@ import type { HeaderChanges, LocalReply } from '../http.js';
 import { answerProbe, PROBE_METHOD } from '../probe.js';
 import { rpcError, rpcResponse, unchecked, uncheckedBecause } from '../refusal.js';
 import { gateCall } from './call-gate.js';
-import { denialReply, refusalReply } from './local-replies.js';
+import { denialReply, refusalReply, standInFor } from './local-replies.js';
 
 const PARSE_ERROR = -32700;
 const HEADER_MISMATCH = -32020;
@@ -26,6 +26,8 @@ export class RequestSide {
   /** Fixed at the start: what was passed on can't be taken back. */
   private readonly isStrict: boolean;
   private body: JsonBody | undefined;
+  /** Goes on in place of a refused request. */
+  private standIn: Buffer | undefined;
 
   constructor(private readonly context: Context) {
     this.relay = new Relay(context.proxy, 'request', context.schedule);
@@ -75,7 +77,7 @@ export class RequestSide {
     }
 
     if (!wasForwarded && !(await this.admit())) return;
-    if (this.isStrict && !wasForwarded) relay.emit(() => body.original, false);
+    if (this.isStrict && !wasForwarded) relay.emit(() => this.standIn ?? body.original, this.standIn !== undefined);
     else relay.pass();
     body.release();
     if (!isReadable || !body.root) this.close();
@@ -116,8 +118,9 @@ export class RequestSide {
       context.watcher = watcher;
       reply = denials && denialReply(context, denials);
     }
-    if (reply) context.proxy.respond(reply);
-    this.isForwarded = !reply;
+    if (reply && this.isStrict && !context.watcher) this.standIn = standInFor(context, reply);
+    if (reply && !this.standIn) context.proxy.respond(reply);
+    this.isForwarded = !reply || this.standIn !== undefined;
     return this.isForwarded;
   }
 
