@@ -172,7 +172,12 @@ test('a charge for a client that left while it was being made is known not to be
 });
 
 describe('a refusal for a client with an open legacy stream', () => {
-  const denying = { enforcing: true, callerOf: () => 'agent', authorize: async ({ calls }) => calls.length > 0 ? { denials: [{ rule: 'amount', message: 'too much' }] } : {} };
+  const denying = {
+    enforcing: true,
+    callerOf: () => 'agent',
+    authorize: async ({ calls }) =>
+      calls.length > 0 ? { denials: [{ rule: 'amount', message: 'too much' }] } : {},
+  };
 
   async function refuse(options, headers = {}) {
     const filter = harness(options);
@@ -180,7 +185,10 @@ describe('a refusal for a client with an open legacy stream', () => {
     await stream.replyHeaders({ 'content-type': 'text/event-stream' });
     await stream.send('event: endpoint\ndata: /messages?s=1\n\n', false);
     const body = rpc('tools/call', { name: 'other', arguments: { secret: 1 } }, 7);
-    const { proxy } = await filter.open({ body, headers: { ':path': '/messages?s=1', accept: '*/*', ...headers } });
+    const { proxy } = await filter.open({
+      body,
+      headers: { ':path': '/messages?s=1', accept: '*/*', ...headers },
+    });
     return { stream, proxy };
   }
 
@@ -195,8 +203,11 @@ describe('a refusal for a client with an open legacy stream', () => {
     expect(JSON.parse(stream.bytes().toString().split('data: ').at(-1))).toMatchObject({ id: 7, ...outcome });
   });
 
-  test.each(['payment-signature', 'x-payment', 'mcp-param-amount'])('is a 403 if %s would travel with the ping', async (name) => {
-    const { proxy } = await refuse({}, { [name]: '1' });
-    expect([proxy.local.status, proxy.forwarded.request]).toEqual([403, []]);
-  });
+  test.each(['payment-signature', 'x-payment', 'mcp-param-amount'])(
+    'is a 403 if %s would travel with the ping',
+    async (name) => {
+      const { proxy } = await refuse({}, { [name]: '1' });
+      expect([proxy.local.status, proxy.forwarded.request]).toEqual([403, []]);
+    },
+  );
 });

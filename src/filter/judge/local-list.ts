@@ -1,5 +1,5 @@
 import type { Catalog, Verdict } from '../../drift/catalog.js';
-import { contractHash, isDescriptor, type Descriptor } from '../../drift/descriptor.js';
+import { contractHash, isDescriptor, type Descriptor, type DescriptorKind } from '../../drift/descriptor.js';
 import { foldKey } from '../../mcp/fold-key.js';
 import type { JsonNode } from '../../mcp/json-scanner.js';
 import { parseNode } from '../../mcp/parse-json.js';
@@ -8,6 +8,9 @@ import type { Sighting } from '../../pins/quarantine.js';
 
 /** Thousands of times a large real descriptor. Parsing more would take memory out of all proportion. */
 const MAX_DESCRIPTOR_VALUES = 500_000;
+
+/** Until it is hashed, a sighting keeps its descriptor in memory. */
+const MAX_UNHASHED_BYTES = 16 * 1024;
 
 /** Roughly the memory of a verdict, and of parsed JSON for each byte of its text. */
 const VERDICT_BYTES = 400;
@@ -42,16 +45,30 @@ export function judgeItem(catalog: Catalog, bytes: Buffer, node: JsonNode): Judg
     verdict = { ...verdict, status: 'equivalent', changes: ['metadata_changed'] };
   }
   const hasOtherName = Object.keys(descriptor).some((key) => key !== 'name' && foldKey(key) === 'name');
-  const { digest, changes } = verdict;
+  const size = node.end - node.start;
   return {
     verdict,
     descriptor,
-    sighting:
-      verdict.status === 'drifted'
-        ? { digest, changes, contract: contractHash(catalog.kind, descriptor) }
-        : undefined,
+    sighting: verdict.status === 'drifted' ? sightingOf(catalog.kind, verdict, descriptor, size) : undefined,
     isFaithful: parsed.faithful && !hasOtherName,
-    footprint: VERDICT_BYTES + PARSED_BYTES_PER_BYTE * (node.end - node.start),
+    footprint: VERDICT_BYTES + PARSED_BYTES_PER_BYTE * size,
+  };
+}
+
+/** The contract is needed only when the quarantine is saved, and by then a later sighting may have replaced this. */
+function sightingOf(
+  kind: DescriptorKind,
+  { digest, changes }: Verdict,
+  live: Descriptor,
+  size: number,
+): Sighting {
+  let hashed = size > MAX_UNHASHED_BYTES ? contractHash(kind, live) : live;
+  return {
+    digest,
+    changes,
+    get contract() {
+      return typeof hashed === 'string' ? hashed : (hashed = contractHash(kind, hashed));
+    },
   };
 }
 

@@ -44,8 +44,7 @@ function replyTo(
 export function statusOfRefusal(context: Context): number {
   // A legacy client ignores the body of a successful POST, and would wait on its stream for ever.
   const isLegacy =
-    context.legacyStream !== undefined ||
-    (!context.acceptsEvents && /[?&]session_?id=/i.test(context.path));
+    context.legacyStream !== undefined || (!context.acceptsEvents && /[?&]session_?id=/i.test(context.path));
   if (isLegacy) return 403;
   // At 200 a client takes this for an older server, and silently drops to `initialize`.
   return context.request.calls.some(({ method }) => method === 'server/discover') ? 502 : 200;

@@ -77,7 +77,8 @@ export class RequestSide {
     }
 
     if (!wasForwarded && !(await this.admit())) return;
-    if (this.isStrict && !wasForwarded) relay.emit(() => this.standIn ?? body.original, this.standIn !== undefined);
+    if (this.isStrict && !wasForwarded)
+      relay.emit(() => this.standIn ?? body.original, this.standIn !== undefined);
     else relay.pass();
     body.release();
     if (!isReadable || !body.root) this.close();
