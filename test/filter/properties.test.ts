@@ -83,6 +83,29 @@ property(
   },
 );
 
+const entries = fc.constantFrom(...APPROVED, DRIFTED[1], { name: 'new' }, [APPROVED[0]], 7);
+const lists = damaged(
+  fc.array(entries, { maxLength: 6 }).map((tools) => result({ tools })),
+  JSON_PIECES,
+);
+
+property(
+  'the lists that came before never change what becomes of one',
+  [fc.array(lists, { minLength: 2, maxLength: 8 }), cuts],
+  async (history, places) => {
+    const seasoned = harness();
+    for (const bytes of [...history, ...history]) {
+      const fresh = harness();
+      seasoned.findings.length = 0;
+      expect((await seasoned.reply(split(bytes, places))).text).toBe((await fresh.reply(bytes)).text);
+      expect(seasoned.findings.map(({ note, ...rest }) => [Boolean(note), rest])).toEqual(
+        fresh.findings.map(({ note, ...rest }) => [Boolean(note), rest]),
+      );
+    }
+  },
+  200,
+);
+
 const requests = damaged(
   fc.constantFrom(
     rpc('tools/call', { name: 'new' }),
