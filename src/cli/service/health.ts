@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Server, UntypedServiceImplementation } from '@grpc/grpc-js';
+import type { Server } from '@grpc/grpc-js';
 import { HealthImplementation } from 'grpc-health-check';
 
 /** The server as a whole, and the filter by its name. */
@@ -19,7 +19,7 @@ export class Health {
           this.#isPolled = true;
           (methods.check as (...args: unknown[]) => void)(...args);
         };
-        server.addService(definition, { ...methods, check } as UntypedServiceImplementation);
+        server.addService(definition, { ...methods, check });
       },
     });
   }
