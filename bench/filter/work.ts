@@ -43,7 +43,8 @@ export function callWork(label, bytes, format) {
   const result = { content: [{ type: 'text', text: textOf(bytes) }] };
   const request = {
     method: 'tools/call',
-    params: { name: toolsOf('small')[0].name, arguments: { query: 'report' } },
+    // No variation of the small list changes this tool, so it is never in quarantine.
+    params: { name: toolsOf('small')[1].name, arguments: { query: 'report' } },
   };
   return { name: `call ${label}, ${format}`, size: 'small', format, request, result, guardedResult: result };
 }
