@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { fitHeapToService } from '../service/heap.js';
 
 export function register(program: Command): void {
   program
@@ -6,6 +7,7 @@ export function register(program: Command): void {
     .description('run the filter for Envoy, and the mandate gate')
     .option('--config <file>', 'by default driftgate.yaml, if there is one')
     .action(async ({ config: file }: { config?: string }) => {
+      fitHeapToService();
       const { untilSignalled } = await import('../service/signals.js');
       const { createLog } = await import('../service/log.js');
       const { startService } = await import('../service/start.js');
