@@ -1,5 +1,5 @@
 # The demo server behind Envoy and driftgate, with the registry, Prometheus and Grafana.
-# docs/operations.md has a tour.
+# docs/meshes.md has a tour.
 name: driftgate
 
 x-confined: &confined

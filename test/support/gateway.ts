@@ -12,9 +12,9 @@ const FREE_PORTS = { extproc: '127.0.0.1:0', grpc: '127.0.0.1:0', http: '127.0.0
 /** Runs a long-lived command, such as `serve` or `up`, until it logs `ready`. */
 export async function startCommand(
   args,
-  { cwd, env = {}, node = process.execPath, nodeArgs = [], logs = [] },
+  { cwd, env = {}, cli = CLI, node = process.execPath, nodeArgs = [], logs = [] },
 ) {
-  const child = spawn(node, [...nodeArgs, CLI, ...args], { cwd, env: { ...process.env, ...env } });
+  const child = spawn(node, [...nodeArgs, cli, ...args], { cwd, env: { ...process.env, ...env } });
   const killChild = () => child.kill('SIGKILL');
   process.once('exit', killChild);
   let stderr = '';

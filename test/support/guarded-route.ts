@@ -1,6 +1,6 @@
 import { expectGuarded, KEPT, LIVE } from './drifted.js';
-import { listTools, post, rpc, send } from './mcp-requests.js';
-import { tool } from './mcp-server.js';
+import { post, rpc, send } from './mcp-requests.js';
+import { resultText } from './mcp-server.js';
 
 /** What must hold of a route on every platform. `context()` gives its `url`, `server` and `asset`. */
 export function behavesAsGuardedRoute(context) {
@@ -13,8 +13,10 @@ export function behavesAsGuardedRoute(context) {
   test("carries messages larger than Envoy's default buffer", async () => {
     const { url, server } = context();
     const large = 'x'.repeat(2 ** 21);
-    server.reset({ tools: [...LIVE, tool('large', large)] });
-    expect(await listTools(url)).toEqual(KEPT);
+    server.reset({ script: () => ({ body: resultText(1, { tools: LIVE, _meta: { large } }) }) });
+    const { tools, _meta } = (await post(url, rpc('tools/list'))).message.result;
+    expect([tools, _meta.large.length]).toEqual([KEPT, large.length]);
+    server.reset();
     const { message } = await post(url, rpc('tools/call', { name: 'same', arguments: { large } }));
     expect(message.result.content[0].text).toBe('called same');
   });

@@ -99,7 +99,7 @@ export function envoyGatewayProxy(resources, ports) {
     }),
   });
   merge(route, {
-    name: `httproute/${metadata.namespace}/${metadata.name}/rule/0/match/-1/*`,
+    name: `httproute/${metadata.namespace}/${metadata.name}/rule/0/match/0/*`,
     route: {
       timeout: timeouts.request,
       retry_policy: { num_retries: specOf(resources, 'BackendTrafficPolicy').retry.numRetries },
