@@ -1,8 +1,17 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
+import type { DemoOptions } from '../../demo/run.js';
 import { untilSignalled } from '../service/signals.js';
 
 export function register(program: Command): void {
-  const demo = program.command('demo').description('the whole story on one machine');
+  // Positional, so that `demo` and `demo server` each keep their own --listen.
+  const demo = program
+    .enablePositionalOptions()
+    .command('demo')
+    .description('the whole story on one machine: drift, review and payments, through a real Envoy')
+    .option('--check', 'exit after the story; the default with no terminal')
+    .addOption(new Option('--stay', 'keep running after the story; the default in a terminal').conflicts('check'))
+    .option('--listen <host:port>', 'where Envoy listens; port 0 picks a free one', '127.0.0.1:0')
+    .action(async (options: DemoOptions) => (await import('../../demo/run.js')).runDemo(options));
 
   demo
     .command('server')
