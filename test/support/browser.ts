@@ -18,7 +18,7 @@ export function launchChromium() {
 /** A console page in a profile of its own. `problems` gathers script errors, policy violations and outside requests. */
 export async function openConsole(browser, url, token, options = {}) {
   const page = await browser.newPage({ viewport: { width: 1360, height: 820 }, ...options });
-  page.setDefaultTimeout(30_000);
+  page.setDefaultTimeout(15_000);
   const problems = [];
   page.on('pageerror', (error) => problems.push(error.message));
   page.on('console', (message) => {
