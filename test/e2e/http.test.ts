@@ -1,11 +1,13 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
+import { connect } from 'node:http2';
+import { text as textOf } from 'node:stream/consumers';
 import { brotliCompressSync, brotliDecompressSync, createGzip, gunzipSync, gzipSync } from 'node:zlib';
 import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 import { describeWithEnvoy, startEnvoy } from '../support/envoy.js';
 import { eventually } from '../support/eventually.js';
 import { inEachMode, MODES, SOUND_WIRINGS, startGuarded } from '../support/guarded.js';
-import { post, rpc, send, watch } from '../support/mcp-requests.js';
+import { MCP_HEADERS, post, rpc, send, watch } from '../support/mcp-requests.js';
 import {
   event,
   EVENTS_TYPE,
@@ -129,6 +131,33 @@ describeWithEnvoy('the HTTP around the messages', () => {
       expect((await call('UNAPPROVED')).message.error.data.class).toBe('unpinned_tool');
       expect((await call('steady')).message).toHaveProperty('result');
       expect([server.requestCount, server.lastRequest.request.trailers]).toEqual([1, trailers]);
+    });
+
+    test('an HTTP/2 client gets the same, with many requests on one connection', async () => {
+      const { origin, pathname } = new URL(at('enforce'));
+      const session = connect(origin);
+      const ask = (message) =>
+        textOf(
+          session
+            .request({ ':method': 'POST', ':path': pathname, ...MCP_HEADERS })
+            .end(JSON.stringify(message)),
+        );
+      const [refusal, ...lists] = await Promise.all(
+        [rpc('tools/call', { name: 'added' }), LIST, LIST, LIST].map(ask),
+      );
+      session.destroy();
+      expect([JSON.parse(refusal).error.data.class, ...lists]).toEqual([
+        'unpinned_tool',
+        CLEAN,
+        CLEAN,
+        CLEAN,
+      ]);
+    });
+
+    test('the text of a bare 202 is dropped', async () => {
+      const accepted = { status: 202, headers: { 'content-type': 'text/plain' }, body: 'Accepted' };
+      const notification = { jsonrpc: '2.0', method: 'notifications/initialized' };
+      expect(await answered(accepted, { body: notification })).toMatchObject({ status: 202, text: '' });
     });
 
     test('a redirect passes within the route, and is refused off it', async () => {

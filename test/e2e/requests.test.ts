@@ -1,4 +1,5 @@
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
+import { expectDocumented } from '../support/doc-table.js';
 import { describeWithEnvoy } from '../support/envoy.js';
 import { inEachMode, startGuarded } from '../support/guarded.js';
 import { post, rpc, send } from '../support/mcp-requests.js';
@@ -69,6 +70,19 @@ const AMBIGUOUS = {
   'a contradicting Mcp-Method': { body: rpc('ping'), headers: { 'mcp-method': 'tools/call' } },
 };
 
+/** By their rows in docs/protocol.md. */
+const DOCUMENTED = {
+  'A call, or the reply to a request': { body: BAD },
+  'The same on HTTP+SSE': { path: '/messages?sessionId=1', headers: { accept: '*/*' }, body: BAD },
+  'The reply to `server/discover`': { body: rpc('server/discover') },
+  'A notification': PLAIN['as a notification'](BAD),
+  'A request with duplicate or case-variant keys': AMBIGUOUS['Name beside name'],
+  'A request that is not strict JSON in UTF-8': AMBIGUOUS['a trailing comma'],
+  'A request whose `Mcp-*` header contradicts its body': AMBIGUOUS['a contradicting Mcp-Name'],
+  'A request in an unknown encoding': AMBIGUOUS['an unknown encoding'],
+  'A request past a limit': { body: '['.repeat(200) },
+};
+
 const bytesOf = ({ body, chunks }) =>
   chunks ? Buffer.concat(chunks) : Buffer.from(body.jsonrpc ? JSON.stringify(body) : body);
 
@@ -121,6 +135,18 @@ describeWithEnvoy('the call gate', () => {
       expect(text).toContain(`"id":${id},`);
     },
   );
+
+  test('refuses with the statuses and codes that the docs give', async () => {
+    server.script = () => ({ headers: { 'content-type': 'text/html' }, body: '<p>' });
+    const [statuses, codes] = [new Map(), new Map()];
+    for (const [row, { path, ...request }] of Object.entries(DOCUMENTED)) {
+      const { status, message } = await send(gateway.at('enforce', 'generated', path), request);
+      statuses.set(row, String(status));
+      codes.set(row, String(message.error.code));
+    }
+    expectDocumented('docs/protocol.md', 'Refused', 'Status', statuses);
+    expectDocumented('docs/protocol.md', 'Refused', 'Code', codes);
+  });
 
   test('answers every call of a refused batch', async () => {
     const { messages } = await post(
