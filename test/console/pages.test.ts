@@ -30,7 +30,9 @@ describeNeeding('chromium')('the console', () => {
   const detail = (on = page) => on.getByRole('region', { name: 'Selected change' });
   const opened = (name, on = page) => detail(on).getByRole('heading', { name, exact: true }).waitFor();
   const descriptions = async () =>
-    Object.fromEntries((await registry.spec(asset)).tools.map(({ name, description }) => [name, description]));
+    Object.fromEntries(
+      (await registry.spec(asset)).tools.map(({ name, description }) => [name, description]),
+    );
   async function review(name, on = page) {
     await visit(`queue?asset=${asset}`, on);
     await on.getByRole('button', { name: new RegExp(`^${name}.*${asset}`) }).click();
@@ -40,9 +42,22 @@ describeNeeding('chromium')('the console', () => {
   test('markup in any field stays text on every page, and hidden characters are spelled out', async () => {
     const name = `${MARKUP}\u202e`;
     const schema = { type: 'object', properties: { [MARKUP]: { description: MARKUP, enum: [MARKUP] } } };
-    const marked = { title: MARKUP, inputSchema: schema, outputSchema: schema, annotations: { title: MARKUP }, _meta: { [MARKUP]: MARKUP } };
+    const marked = {
+      title: MARKUP,
+      inputSchema: schema,
+      outputSchema: schema,
+      annotations: { title: MARKUP },
+      _meta: { [MARKUP]: MARKUP },
+    };
     await see(tool(name, MARKUP, marked), tool('a', `${MARKUP}\u200b\x1b[2J`, marked));
-    const event = { class: 'descriptor_drift', severity: 'critical', decision: 'stripped', tool_name: name, note: MARKUP, caller: MARKUP };
+    const event = {
+      class: 'descriptor_drift',
+      severity: 'critical',
+      decision: 'stripped',
+      tool_name: name,
+      note: MARKUP,
+      caller: MARKUP,
+    };
     await registry.a2d(asset, 'evidence', [
       { ...event, subject: 'prompt', observed: { name: 'p', description: MARKUP } },
       { ...event, subject: 'instructions', observed: MARKUP },
@@ -50,12 +65,14 @@ describeNeeding('chromium')('the console', () => {
     async function expectText(place) {
       await eventually(async () => expect(await place.innerText()).toContain(MARKUP));
       expect(await page.locator('#planted').count()).toBe(0);
-      for (const hidden of ['\u202e', '\u200b', '\x1b']) expect(await page.locator('body').textContent()).not.toContain(hidden);
+      for (const hidden of ['\u202e', '\u200b', '\x1b'])
+        expect(await page.locator('body').textContent()).not.toContain(hidden);
     }
     async function expectDialog(opener) {
       await opener.first().click();
       await page.getByRole('dialog').waitFor();
-      for (const summary of await page.locator('dialog details:not([open]) summary').elementHandles()) await summary.click();
+      for (const summary of await page.locator('dialog details:not([open]) summary').elementHandles())
+        await summary.click();
       await expectText(page.getByRole('dialog'));
       await page.keyboard.press('Escape');
     }
@@ -83,8 +100,14 @@ describeNeeding('chromium')('the console', () => {
     await see(tool('a', 'New a.'), tool('b', 'New b.'));
     await Promise.all([review('a'), review('b', other)]);
     await Promise.all([button('Approve').click(), button('Approve', other).click()]);
-    await eventually(async () => expect(await descriptions()).toEqual({ a: 'New a.', b: 'New b.', c: 'Does c.' }));
-    expect((await registry.history(asset)).map(({ actor }) => actor).sort()).toEqual(['(seed)', 'admin', 'second']);
+    await eventually(async () =>
+      expect(await descriptions()).toEqual({ a: 'New a.', b: 'New b.', c: 'Does c.' }),
+    );
+    expect((await registry.history(asset)).map(({ actor }) => actor).sort()).toEqual([
+      '(seed)',
+      'admin',
+      'second',
+    ]);
   });
 
   test('a stale approval is refused with the new diff', async () => {
@@ -125,7 +148,9 @@ describeNeeding('chromium')('the console', () => {
     await fresh.keyboard.type('Not ours.\n');
     await opened('a', fresh);
     expect(await descriptions()).toEqual({ a: 'Does a.', b: 'New b.', c: 'Does c.' });
-    expect(await registry.queue(`asset=${asset}&state=rejected`)).toMatchObject([{ name: 'c', rejection: { note: 'Not ours.' } }]);
+    expect(await registry.queue(`asset=${asset}&state=rejected`)).toMatchObject([
+      { name: 'c', rejection: { note: 'Not ours.' } },
+    ]);
     await fresh.close();
   });
 
@@ -136,14 +161,18 @@ describeNeeding('chromium')('the console', () => {
     await page.getByLabel('2 changes').check();
     await button('Approve…').click();
     await button('Approve 2').click();
-    await eventually(async () => expect(await descriptions()).toEqual({ a: 'New a.', b: 'New b.', c: 'Does c.' }));
+    await eventually(async () =>
+      expect(await descriptions()).toEqual({ a: 'New a.', b: 'New b.', c: 'Does c.' }),
+    );
   });
 
   test('a lock file is imported after a preview, and exported as it came', async () => {
     const lock = serialiseLock({ tools: [tool('a', 'Imported\u200b.')] });
     await visit(`assets/${asset}`);
     await button('Withdraw a').waitFor();
-    await page.locator('input[type=file]').setInputFiles({ name: 'new.json', mimeType: 'application/json', buffer: Buffer.from(lock) });
+    await page
+      .locator('input[type=file]')
+      .setInputFiles({ name: 'new.json', mimeType: 'application/json', buffer: Buffer.from(lock) });
     await page.getByText('will be approved: 3 changes').waitFor();
     await button('Import').click();
     await page.getByText('Version 2', { exact: true }).waitFor();
@@ -166,7 +195,9 @@ describeNeeding('chromium')('the console', () => {
 
   test("the theme follows the system's, until it is switched", async () => {
     const isDark = () =>
-      page.evaluate(() => Number(/\d+/.exec(globalThis.getComputedStyle(globalThis.document.body).backgroundColor)) < 128);
+      page.evaluate(
+        () => Number(/\d+/.exec(globalThis.getComputedStyle(globalThis.document.body).backgroundColor)) < 128,
+      );
     expect(await isDark()).toBe(false);
     await page.emulateMedia({ colorScheme: 'dark' });
     expect(await isDark()).toBe(true);

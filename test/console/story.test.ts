@@ -9,7 +9,9 @@ import { describeNeeding } from '../support/requirements.js';
 describeNeeding('chromium')('in Chromium', () => {
   describeWithEnvoy('a newcomer to the demo', () => {
     let browser, demo;
-    beforeAll(() => Promise.all([launchChromium().then((it) => (browser = it)), startDemo().then((it) => (demo = it))]));
+    beforeAll(() =>
+      Promise.all([launchChromium().then((it) => (browser = it)), startDemo().then((it) => (demo = it))]),
+    );
     afterAll(() => Promise.all([browser?.close(), demo?.stop()]));
 
     test('edits a tool, sees it vanish, approves it and sees it return', async () => {

@@ -31,7 +31,9 @@ describeWithEnvoy('driftgate demo', () => {
   test('a port in use is named, and what had started is stopped', async () => {
     const folder = scratchFolder();
     const other = await startDemoServer('127.0.0.1:0');
-    const { code, stderr } = await driftgate(['demo', '--listen', other.address], { env: { TMPDIR: folder } });
+    const { code, stderr } = await driftgate(['demo', '--listen', other.address], {
+      env: { TMPDIR: folder },
+    });
     await other.close();
     expect([code, stderr]).toEqual([2, expect.stringContaining(`cannot listen on ${other.address}`)]);
     expect(readdirSync(folder)).toEqual([]);

@@ -10,17 +10,30 @@ import { callTool, listTools, post, rpc } from '../support/mcp-requests.js';
 import { describeNeeding } from '../support/requirements.js';
 
 const dashboard = JSON.parse(projectText('deploy/grafana/dashboard.json'));
-const queries = dashboard.panels.flatMap(({ title, targets = [] }) => targets.map(({ expr }) => ({ title, expr })));
+const queries = dashboard.panels.flatMap(({ title, targets = [] }) =>
+  targets.map(({ expr }) => ({ title, expr })),
+);
 
 describeNeeding('docker-compose')('docker-compose.yml', () => {
   let services;
   beforeAll(() => void (services = composeServices()));
 
   test('has only confined, pinned and checked services, published on loopback', () => {
-    expect(Object.keys(services).sort()).toEqual(['demo', 'driftgate', 'envoy', 'grafana', 'prometheus', 'registry']);
+    expect(Object.keys(services).sort()).toEqual([
+      'demo',
+      'driftgate',
+      'envoy',
+      'grafana',
+      'prometheus',
+      'registry',
+    ]);
     expect(services.envoy.image).toBe(`envoyproxy/envoy:v${ENVOY_VERSION}`);
     for (const service of Object.values(services)) {
-      expect(service).toMatchObject({ read_only: true, cap_drop: ['ALL'], ports: [{ host_ip: '127.0.0.1' }] });
+      expect(service).toMatchObject({
+        read_only: true,
+        cap_drop: ['ALL'],
+        ports: [{ host_ip: '127.0.0.1' }],
+      });
       expect(service.healthcheck.test[0]).toBe('CMD');
       if (!service.build) expect(service.image).toMatch(/:v?\d+\.\d+\.\d+$/);
     }
@@ -33,7 +46,10 @@ describeNeeding('docker-compose')('docker-compose.yml', () => {
       beforeAll(async () => {
         const runnable = Object.fromEntries(Object.entries(services).filter(([name]) => name !== 'grafana'));
         stack = await startCompose(runnable, {
-          programs: { envoy: [ENVOY_BIN], prometheus: ['prometheus', '--scrape.discovery-reload-interval=100ms'] },
+          programs: {
+            envoy: [ENVOY_BIN],
+            prometheus: ['prometheus', '--scrape.discovery-reload-interval=100ms'],
+          },
           edit: (text) => text.replace(/(scrape|evaluation)_interval: 5s/g, '$1_interval: 500ms'),
         });
         url = `${stack.url('envoy')}/mcp`;
@@ -54,7 +70,9 @@ describeNeeding('docker-compose')('docker-compose.yml', () => {
       }
 
       async function query(expr) {
-        const response = await fetch(`${stack.url('prometheus')}/api/v1/query?${new URLSearchParams({ query: expr })}`);
+        const response = await fetch(
+          `${stack.url('prometheus')}/api/v1/query?${new URLSearchParams({ query: expr })}`,
+        );
         return (await response.json()).data.result;
       }
 
@@ -71,7 +89,9 @@ describeNeeding('docker-compose')('docker-compose.yml', () => {
         expect((await pay(100)).isError).toBe(true);
         const config = stack.path('driftgate', '/etc/driftgate/driftgate.yaml');
         const input = projectText('deploy/compose/mandate.json');
-        expect(await driftgate(['mandate', 'add', '-', '--config', config], { input })).toMatchObject({ code: 0 });
+        expect(await driftgate(['mandate', 'add', '-', '--config', config], { input })).toMatchObject({
+          code: 0,
+        });
         expect((await pay(100)).content[0].text).toContain('paid');
         expect((await pay(1_000_000)).isError).toBe(true);
       });
@@ -91,7 +111,11 @@ describeNeeding('docker-compose')('docker-compose.yml', () => {
           }
           return found;
         });
-        expect(values).toMatchObject({ 'Drifted tools': 1, 'Servers with no tools left': 0, 'Stale or missing pins': 0 });
+        expect(values).toMatchObject({
+          'Drifted tools': 1,
+          'Servers with no tools left': 0,
+          'Stale or missing pins': 0,
+        });
         expect(values['Payments denied']).toBeGreaterThan(0);
       });
 

@@ -40,7 +40,9 @@ describeNeeding('helm')('the Helm chart', () => {
       const volume = volumes.find((each) => each.name === name);
       const sources = volume.configMap ? [volume] : (volume.projected?.sources ?? []);
       return sources.flatMap(({ configMap }) => {
-        const { data } = resources.find(({ kind, metadata }) => kind === 'ConfigMap' && metadata.name === configMap.name);
+        const { data } = resources.find(
+          ({ kind, metadata }) => kind === 'ConfigMap' && metadata.name === configMap.name,
+        );
         const items = configMap.items ?? Object.keys(data).map((key) => ({ key, path: key }));
         return items.map(({ key, path }) => [posix.join(mountPath, path), data[key]]);
       });
@@ -55,14 +57,19 @@ describeNeeding('helm')('the Helm chart', () => {
 
   test('by default is two confined replicas, at the address that the generators use', () => {
     const { Deployment, Service, PodDisruptionBudget, NetworkPolicy } = render();
-    expect(Deployment.spec).toMatchObject({ replicas: 2, strategy: { rollingUpdate: { maxUnavailable: 0 } } });
+    expect(Deployment.spec).toMatchObject({
+      replicas: 2,
+      strategy: { rollingUpdate: { maxUnavailable: 0 } },
+    });
     expect(Deployment.spec.template.spec).toMatchObject({
       securityContext: { runAsNonRoot: true },
       containers: [{ securityContext: { readOnlyRootFilesystem: true } }],
     });
     expect(PodDisruptionBudget.spec.selector).toEqual(Deployment.spec.selector);
     const [port] = Service.spec.ports;
-    expect(projectText('deploy/istio/sidecar.yaml')).toContain(`|${port.port}||${Service.metadata.name}.driftgate.svc.`);
+    expect(projectText('deploy/istio/sidecar.yaml')).toContain(
+      `|${port.port}||${Service.metadata.name}.driftgate.svc.`,
+    );
     expect(NetworkPolicy.spec.ingress[0].from.every(({ podSelector }) => podSelector)).toBe(true);
   });
 
@@ -95,8 +102,12 @@ describeNeeding('helm')('the Helm chart', () => {
     expect(Object.values(files)).toContain(large);
     for (const [name, text] of Object.entries(tls)) files[`/etc/driftgate/tls/${name}`] = text;
 
-    const config = files[container.args.at(-1)].replaceAll('"/', '"./').replace(/"[\d.]+:900\d"/g, '"127.0.0.1:0"');
-    const env = Object.fromEntries(container.env.map(({ name }) => [name, `a-long-secret-value-for-${name}`]));
+    const config = files[container.args.at(-1)]
+      .replaceAll('"/', '"./')
+      .replace(/"[\d.]+:900\d"/g, '"127.0.0.1:0"');
+    const env = Object.fromEntries(
+      container.env.map(({ name }) => [name, `a-long-secret-value-for-${name}`]),
+    );
     const service = await startService({ config: JSON.parse(config), files, env });
     try {
       for (const { httpGet } of [container.startupProbe, container.readinessProbe, container.livenessProbe]) {
@@ -125,7 +136,10 @@ describeNeeding('helm')('the Helm chart', () => {
   test('carries the alerts and the dashboard unchanged', () => {
     const [alerts, dashboard] = ['deploy/prometheus/alerts.yaml', 'deploy/grafana/dashboard.json'];
     const files = ['--set-file', `monitoring.alerts=${alerts},monitoring.dashboard=${dashboard}`];
-    const { resources, PrometheusRule, ServiceMonitor, Service } = render({ monitoring: { serviceMonitor: true } }, files);
+    const { resources, PrometheusRule, ServiceMonitor, Service } = render(
+      { monitoring: { serviceMonitor: true } },
+      files,
+    );
     expect(PrometheusRule.spec).toEqual(projectYaml(alerts)[0]);
     expect(resources.map(({ data }) => data?.['driftgate.json'])).toContain(projectText(dashboard));
     expect(Service.metadata.labels[ServiceMonitor.spec.jobLabel]).toBe('driftgate');
@@ -137,7 +151,11 @@ describeNeeding('helm')('the Helm chart', () => {
     ['SQLite on two replicas', { ...MANDATES, persistence: { enabled: true } }, onSqlite],
     ['SQLite without a volume', { ...MANDATES, replicaCount: 1 }, onSqlite],
     ["SQLite for one asset's mandates", { assets: { a: { lock: LOCK, ...MANDATES.config } } }, onSqlite],
-    ['PostgreSQL without a shared key', { ...MANDATES, secrets: { storeUrl: secret('url') } }, /need secrets.signingKey/],
+    [
+      'PostgreSQL without a shared key',
+      { ...MANDATES, secrets: { storeUrl: secret('url') } },
+      /need secrets.signingKey/,
+    ],
     ['an asset without pins', { assets: { a: {} } }, /assets.a has no pins/],
     ["a lock's path for its text", { assets: { a: { lock: 'a.json' } } }, /use --set-file/],
     ['a misspelt value', { replicas: 1 }, /replicas/],

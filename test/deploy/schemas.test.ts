@@ -26,7 +26,9 @@ describeNeeding('the CRDs of Istio and Envoy Gateway', existsSync(CRDS))('publis
 
   function validatorOf(apiVersion, kind) {
     const [group, version] = apiVersion.split('/');
-    const text = texts.find((crd) => crd.includes(`\n  group: ${group}\n`) && crd.includes(`\n    kind: ${kind}\n`));
+    const text = texts.find(
+      (crd) => crd.includes(`\n  group: ${group}\n`) && crd.includes(`\n    kind: ${kind}\n`),
+    );
     const { schema } = parse(text).spec.versions.find(({ name, served }) => served && name === version);
     // The API server adds these to every schema.
     Object.assign(schema.openAPIV3Schema.properties, { apiVersion: {}, kind: {}, metadata: {} });
@@ -45,13 +47,17 @@ describeNeeding('the CRDs of Istio and Envoy Gateway', existsSync(CRDS))('publis
   });
 
   test('accept a route on an existing Gateway', async () => {
-    const resources = await generated('envoy-gateway --gateway edge --hostname mcp.example --service billing');
+    const resources = await generated(
+      'envoy-gateway --gateway edge --hostname mcp.example --service billing',
+    );
     expect(resources.flatMap(faultsOf)).toEqual([]);
   });
 
   test('refuse a misspelt field', () => {
     const policy = projectYaml('deploy/envoy-gateway/route.yaml').find(({ spec }) => spec.extProc);
     policy.spec.extProc[0].failopen = false;
-    expect(faultsOf(policy)).toEqual([expect.stringContaining('extProc/0 must NOT have additional properties')]);
+    expect(faultsOf(policy)).toEqual([
+      expect.stringContaining('extProc/0 must NOT have additional properties'),
+    ]);
   });
 });

@@ -27,7 +27,8 @@ const CLUSTER = [
 ];
 
 const untyped = (message) => ({ ...message, '@type': undefined });
-const snakeCase = (key) => (key.includes('.') ? key : key.replace(/[A-Z]/g, (upper) => `_${upper.toLowerCase()}`));
+const snakeCase = (key) =>
+  key.includes('.') ? key : key.replace(/[A-Z]/g, (upper) => `_${upper.toLowerCase()}`);
 
 /** Fails unless every resource is accepted. */
 function translate(resources) {
@@ -45,17 +46,33 @@ function translate(resources) {
 
 /** The same config, with what Envoy would get over xDS written in place. */
 function bootstrapOf({ dump, listener, manager }, roots) {
-  Object.assign(manager, { rds: undefined, route_config: untyped(dump.dynamic_route_configs[0].route_config) });
+  Object.assign(manager, {
+    rds: undefined,
+    route_config: untyped(dump.dynamic_route_configs[0].route_config),
+  });
   const assignments = dump.dynamic_endpoint_configs.map(({ endpoint_config }) => endpoint_config);
   const clusters = dump.dynamic_active_clusters.map(({ cluster }) => {
     const assignment = assignments.find(({ cluster_name }) => cluster_name === cluster.name);
     if (!assignment) return cluster;
-    return { ...cluster, type: 'STATIC', eds_cluster_config: undefined, load_assignment: untyped(assignment) };
+    return {
+      ...cluster,
+      type: 'STATIC',
+      eds_cluster_config: undefined,
+      load_assignment: untyped(assignment),
+    };
   });
-  const listeners = [{ ...listener, filter_chains: [listener.default_filter_chain], default_filter_chain: undefined }];
-  const secrets = [{ name: 'system_ca_certificates', validation_context: { trusted_ca: { filename: roots } } }];
-  const config = { static_resources: { listeners: listeners.map(untyped), clusters: clusters.map(untyped), secrets } };
-  return JSON.parse(JSON.stringify(config), (key, value) => (/^(sds_config|access_log)$/.test(key) ? undefined : value));
+  const listeners = [
+    { ...listener, filter_chains: [listener.default_filter_chain], default_filter_chain: undefined },
+  ];
+  const secrets = [
+    { name: 'system_ca_certificates', validation_context: { trusted_ca: { filename: roots } } },
+  ];
+  const config = {
+    static_resources: { listeners: listeners.map(untyped), clusters: clusters.map(untyped), secrets },
+  };
+  return JSON.parse(JSON.stringify(config), (key, value) =>
+    /^(sds_config|access_log)$/.test(key) ? undefined : value,
+  );
 }
 
 describeNeeding('egctl')("Envoy Gateway's translation", () => {
@@ -80,7 +97,10 @@ describeNeeding('egctl')("Envoy Gateway's translation", () => {
         vendor = await serveOverTls(server, authority.issue(VENDOR));
         const assets = { [asset]: { routes: [`httproute/default/${asset}/`] } };
         service = await startService({ lock: LOCK, config: { assets } });
-        const config = bootstrapOf(translate(projectYaml(`deploy/envoy-gateway/${file}.yaml`)), authority.cert);
+        const config = bootstrapOf(
+          translate(projectYaml(`deploy/envoy-gateway/${file}.yaml`)),
+          authority.cert,
+        );
         envoy = await runEnvoy(
           relocated(config, {
             '0.0.0.0:10080': 0,

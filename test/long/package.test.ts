@@ -36,11 +36,16 @@ async function install(specifier) {
 async function expectWorking({ cli, node = undefined }) {
   const cwd = scratchFolder();
   writeFileSync(join(cwd, 'driftgate.lock.json'), LOCK);
-  writeFileSync(join(cwd, 'driftgate.yaml'), 'mandates: { caller: { fixed: agent }, exempt: [same, changed] }');
+  writeFileSync(
+    join(cwd, 'driftgate.yaml'),
+    'mandates: { caller: { fixed: agent }, exempt: [same, changed] }',
+  );
   const server = await startDriftedServer();
   const running = [];
   const start = async (...args) => {
-    running.push(await startCommand([...args, '--listen', '127.0.0.1:0'], { cli, node, cwd, env: { ENVOY_BIN } }));
+    running.push(
+      await startCommand([...args, '--listen', '127.0.0.1:0'], { cli, node, cwd, env: { ENVOY_BIN } }),
+    );
     return running.at(-1).listen;
   };
   try {
@@ -79,28 +84,40 @@ async function buildImage(context, node) {
 }
 
 describeWithEnvoy('outside the checkout', () => {
-  test('the tarball of npm pack works, and holds only what runs', async () => {
-    const source = await clone();
-    await run(source, 'npm', 'ci', ...QUIET);
-    const tarball = join(source, (await run(source, 'npm', 'pack', '--silent')).split('\n').at(-1));
-    const installed = await install(tarball);
-    await expectWorking(installed);
-    const files = readdirSync(join(installed.folder, 'node_modules/driftgate'));
-    expect(files.filter((name) => /^(src|test|bench|\..*)$/.test(name))).toEqual([]);
-    const entry = "import('driftgate').then((library) => console.log(Object.keys(library).length))";
-    expect(Number(await run(installed.folder, process.execPath, '--eval', entry))).toBeGreaterThan(0);
-  }, INSTALL_MS);
+  test(
+    'the tarball of npm pack works, and holds only what runs',
+    async () => {
+      const source = await clone();
+      await run(source, 'npm', 'ci', ...QUIET);
+      const tarball = join(source, (await run(source, 'npm', 'pack', '--silent')).split('\n').at(-1));
+      const installed = await install(tarball);
+      await expectWorking(installed);
+      const files = readdirSync(join(installed.folder, 'node_modules/driftgate'));
+      expect(files.filter((name) => /^(src|test|bench|\..*)$/.test(name))).toEqual([]);
+      const entry = "import('driftgate').then((library) => console.log(Object.keys(library).length))";
+      expect(Number(await run(installed.folder, process.execPath, '--eval', entry))).toBeGreaterThan(0);
+    },
+    INSTALL_MS,
+  );
 
-  test('an install from a git URL works', async () => {
-    await expectWorking(await install(`git+file://${await clone()}`));
-  }, INSTALL_MS);
+  test(
+    'an install from a git URL works',
+    async () => {
+      await expectWorking(await install(`git+file://${await clone()}`));
+    },
+    INSTALL_MS,
+  );
 
   describeNeeding('node24')("the Dockerfile's steps, without Docker", () => {
-    test('leave a working program, with no development tools', async () => {
-      const node = findProgram('node24');
-      const app = await buildImage(await clone(), node);
-      expect(existsSync(join(app, 'node_modules/typescript'))).toBe(false);
-      await expectWorking({ cli: join(app, 'dist/cli/main.js'), node });
-    }, INSTALL_MS);
+    test(
+      'leave a working program, with no development tools',
+      async () => {
+        const node = findProgram('node24');
+        const app = await buildImage(await clone(), node);
+        expect(existsSync(join(app, 'node_modules/typescript'))).toBe(false);
+        await expectWorking({ cli: join(app, 'dist/cli/main.js'), node });
+      },
+      INSTALL_MS,
+    );
   });
 });

@@ -14,7 +14,8 @@ const HOST_AND_PORT = /([\w.]+)([:/])(\d{4,5})\b/g;
 
 /** As `docker compose config` reads them. */
 export function composeServices() {
-  return JSON.parse(execFileSync('docker-compose', ['config', '--format', 'json'], { cwd: projectPath() })).services;
+  return JSON.parse(execFileSync('docker-compose', ['config', '--format', 'json'], { cwd: projectPath() }))
+    .services;
 }
 
 async function freePorts(count) {
@@ -29,31 +30,42 @@ const mountsOf = ({ volumes = [] }) => volumes.filter(({ type }) => type === 'bi
 
 /** The ports that other containers can reach. */
 function openPorts(service) {
-  const text = [...service.command, ...mountsOf(service).map(({ source }) => readFileSync(source))].join('\n');
+  const text = [...service.command, ...mountsOf(service).map(({ source }) => readFileSync(source))].join(
+    '\n',
+  );
   return [...text.matchAll(/0\.0\.0\.0(?::|\s+port_value: )(\d+)/g)].map(([, port]) => port);
 }
 
 /** `programs` gives the command of each service that is not our own image; `edit` may change a mounted file. */
 export async function startCompose(services, { programs, edit }) {
   const root = scratchFolder();
-  const open = Object.entries(services).flatMap(([name, service]) => openPorts(service).map((port) => `${name}:${port}`));
+  const open = Object.entries(services).flatMap(([name, service]) =>
+    openPorts(service).map((port) => `${name}:${port}`),
+  );
   const ports = new Map((await freePorts(open.length)).map((port, index) => [open[index], port]));
   const children = [];
 
   function portFor(owner, host, port) {
     const found = ports.get(`${host in services ? host : owner}:${port}`);
-    if (!found && host !== '127.0.0.1') throw new Error(`${owner} names ${host}:${port}, where nothing listens`);
+    if (!found && host !== '127.0.0.1')
+      throw new Error(`${owner} names ${host}:${port}, where nothing listens`);
     return found ?? 0;
   }
 
   function localiser(name, { volumes = [] }) {
     const paths = new Map(
-      volumes.map(({ type, source, target }) => [target, type === 'bind' ? join(root, name, target) : join(root, source)]),
+      volumes.map(({ type, source, target }) => [
+        target,
+        type === 'bind' ? join(root, name, target) : join(root, source),
+      ]),
     );
     const mounted = new RegExp(`(?<![\\w/])(${[...paths.keys()].join('|') || '$^'})(?![\\w.])`, 'g');
     return (text) =>
       text
-        .replace(SOCKET_ADDRESS, (_, host, key, port) => `address: 127.0.0.1${key}${portFor(name, host, port)}`)
+        .replace(
+          SOCKET_ADDRESS,
+          (_, host, key, port) => `address: 127.0.0.1${key}${portFor(name, host, port)}`,
+        )
         .replace(HOST_AND_PORT, (all, host, mark, port) =>
           host in services || /^[\d.]{7,}$/.test(host) ? `127.0.0.1${mark}${portFor(name, host, port)}` : all,
         )

@@ -7,7 +7,8 @@ import { eventually } from './eventually.js';
 export async function startDemo(env = {}) {
   const child = spawn(process.execPath, [CLI, 'demo', '--stay'], { env: { ...process.env, ...env } });
   let output = '';
-  for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', (text) => (output += text));
+  for (const stream of [child.stdout, child.stderr])
+    stream.setEncoding('utf8').on('data', (text) => (output += text));
   const closed = once(child, 'close');
   await eventually(() => {
     if (child.exitCode === null && !output.includes('New evidence appears below')) throw new Error(output);

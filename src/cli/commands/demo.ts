@@ -9,7 +9,9 @@ export function register(program: Command): void {
     .command('demo')
     .description('the whole story on one machine: drift, review and payments, through a real Envoy')
     .option('--check', 'exit after the story; the default with no terminal')
-    .addOption(new Option('--stay', 'keep running after the story; the default in a terminal').conflicts('check'))
+    .addOption(
+      new Option('--stay', 'keep running after the story; the default in a terminal').conflicts('check'),
+    )
     .option('--listen <host:port>', 'where Envoy listens; port 0 picks a free one', '127.0.0.1:0')
     .action(async (options: DemoOptions) => (await import('../../demo/run.js')).runDemo(options));
 
