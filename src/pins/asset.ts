@@ -10,6 +10,8 @@ export interface Pdp {
    * Rejects within `pdpTimeoutMs` when the PDP is slow, down or answers nonsense.
    */
   keptOf(tools: Buffer): Promise<ReadonlySet<string>>;
+  /** Whether the last attempt to reach it failed. Never waits: while it is true, asking starts a probe. */
+  isDown(): boolean;
 }
 
 /** A tool list with its local verdicts. The same object comes again while the list and the pins are unchanged. */

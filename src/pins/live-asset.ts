@@ -160,7 +160,7 @@ export class LiveAsset implements Asset {
     this.policy = settings;
     this.pdp = this.auditor = undefined;
     if (client && source !== 'cache') {
-      const pdp = new RemotePdp(this.id, client, metrics);
+      const pdp = new RemotePdp(this.id, client, metrics, () => this.problem !== undefined);
       const windowMs = client.settings.refreshIntervalSec * 1000;
       if (source === 'remote-pdp') this.pdp = pdp;
       else this.auditor = new HybridAuditor({ settings, windowMs, pdp, evidence: this.evidence, clock });

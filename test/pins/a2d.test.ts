@@ -190,6 +190,24 @@ describe('against a registry', () => {
     expect([...(await eventually(() => pdp.keptOf(json([tool('a')]))))]).toEqual(['a']);
   });
 
+  test('the PDP counts as down from a failure until a probe is answered', async () => {
+    const { pdp } = await open({ a2d: { pdpTimeoutMs: 20_000 }, decision: { source: 'remote-pdp' } });
+    expect(pdp.isDown()).toBe(false);
+    remote.faults.validate = faults.status(500);
+    await expect(pdp.keptOf(json([]))).rejects.toThrow();
+    delete remote.faults.validate;
+    for (let n = 0; n < 20; n++) expect(pdp.isDown()).toBe(true);
+    await eventually(() => expect(pdp.isDown()).toBe(false));
+    expect(a2d.calls('crm', 'validate')).toHaveLength(2);
+  });
+
+  test('a PDP that was never asked counts as down when its registry is', async () => {
+    remote.faults.spec = faults.status(503);
+    const { pdp } = await open({ a2d: { pdpTimeoutMs: 20_000 }, decision: { source: 'remote-pdp' } });
+    expect(pdp.isDown()).toBe(true);
+    await eventually(() => expect(pdp.isDown()).toBe(false));
+  });
+
   describe('hybrid', () => {
     const listOf = (asset, tools) => ({
       bytes: json(tools),
