@@ -11,8 +11,8 @@ type Execve = (file: string, args: string[], env: NodeJS.ProcessEnv) => never;
 export function fitHeapToService(): void {
   const { execve, execPath, execArgv, argv, env } = process as typeof process & { execve?: Execve };
   const isChosen = /max[-_]semi[-_]space[-_]size/.test([...execArgv, env.NODE_OPTIONS].join(' '));
-  // That size can be set only at the start.
-  if (execve && !isChosen && process.platform !== 'win32') {
+  // That size can be set only at the start. A process manager's channel would not survive the restart.
+  if (execve && !isChosen && !process.channel && process.platform !== 'win32') {
     execve(execPath, [execPath, YOUNG_GENERATION, ...execArgv, ...argv.slice(1)], env);
   }
   setFlagsFromString(HEAP_GROWTH);
