@@ -1,7 +1,7 @@
 import type { Clock } from '../base/clock.js';
 import type { JsonObject } from '../base/json.js';
 import type { StoredMandate } from '../mandate/inline/stored-mandate.js';
-import { openStore, type Store, type StoreLocation } from '../store/store.js';
+import type { Store, StoreLocation } from '../store/store.js';
 import { Accounts } from './accounts.js';
 import { Chain } from './chain.js';
 import type { Checkpoint, Signer } from './checkpoint.js';
@@ -56,7 +56,11 @@ export class Ledger {
   #mine: Checkpoint | undefined;
 
   constructor(private readonly options: LedgerOptions) {
-    this.#store = lazily(() => openStore<Tables>(options.location, LEDGER_SCHEMA));
+    this.#store = lazily(async () => {
+      // A service without mandates never pays for loading the database code.
+      const { openStore } = await import('../store/store.js');
+      return openStore<Tables>(options.location, LEDGER_SCHEMA);
+    });
     this.#signer = lazily(options.signer);
   }
 

@@ -1,5 +1,6 @@
+import { createRequire } from 'node:module';
 import { keccak_256 } from '@noble/hashes/sha3.js';
-import { recover } from 'tiny-secp256k1';
+import type * as Secp256k1 from 'tiny-secp256k1';
 
 /** A uint256, or the hex of an address or a hash: each fills one 32-byte word. */
 type Word = bigint | string;
@@ -36,14 +37,18 @@ export function typedDataDigest({ name, version, chainId, contract }: Domain, st
   return keccak(Buffer.from(`1901${wordHex(separator)}${wordHex(structHash)}`, 'hex'));
 }
 
+let secp256k1: typeof Secp256k1 | undefined;
+
 /** Whether the key of a lower-case address made a 65-byte signature. */
 export function isSignedBy(address: string, digest: string, signature: string): boolean {
   const bytes = Buffer.from(signature.slice(2), 'hex');
   const v = bytes.readUInt8(64);
   const parity = v >= 27 ? v - 27 : v;
   if (parity !== 0 && parity !== 1) return false;
+  // Its WebAssembly takes 10 MB, so it is loaded at the first payment.
+  secp256k1 ??= createRequire(import.meta.url)('tiny-secp256k1') as typeof Secp256k1;
   try {
-    const key = recover(Buffer.from(digest.slice(2), 'hex'), bytes.subarray(0, 64), parity, false);
+    const key = secp256k1.recover(Buffer.from(digest.slice(2), 'hex'), bytes.subarray(0, 64), parity, false);
     return key !== null && keccak(key.subarray(1)).slice(-40) === address.slice(2);
   } catch {
     // r or s is out of range.
