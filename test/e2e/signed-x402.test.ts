@@ -180,10 +180,11 @@ describeWithEnvoy('x402 payments through Envoy', () => {
       [[withPayment(balanceCall(1), small), withPayment(balanceCall(2), large)], {}],
       [withPayment(rpc('resources/read', { uri: 'file:///report' }), large), {}],
       [twins, {}],
+      [rpc('tools/call', { name: 'balance', _meta: { 'x402.payment': base64(large) } }), {}],
     ]) {
       verdicts.push(/DENY (\w+)/.exec(verdictText((await post(url, body, headers)).message))[1]);
     }
-    expect(verdicts).toEqual(['amount', 'amount', 'action', 'amount', 'amount', 'action']);
+    expect(verdicts).toEqual(['amount', 'amount', 'action', 'amount', 'amount', 'action', 'amount']);
     expect([server.requestCount, await usage()]).toEqual([0, { spent: 0, count: 0 }]);
   });
 

@@ -41,6 +41,8 @@ export const MAX_PAYMENTS = 32;
 const CLOCK_SKEW_SEC = 300;
 // CGI-style servers read an underscore in a header's name as a hyphen.
 const HEADERS = ['payment-signature', 'x-payment', 'payment_signature', 'x_payment'];
+// The second is not in the specification, but clients and servers from before it use it.
+const META_KEYS = ['x402/payment', 'x402.payment'];
 
 /** Every x402 payment in a request, since a server may settle any of them. */
 export function signedPayments({ headers, calls }: Carrier, nowSec: number): FoundPayment[] {
@@ -50,8 +52,11 @@ export function signedPayments({ headers, calls }: Carrier, nowSec: number): Fou
     if (value) carried.push({ call: undefined, value });
   }
   for (const [call, rpc] of calls.entries()) {
-    const value = member(member(rpc.params(), '_meta'), 'x402/payment') ?? null;
-    if (value !== null) carried.push({ call, value });
+    const meta = member(rpc.params(), '_meta');
+    for (const key of META_KEYS) {
+      const value = member(meta, key) ?? null;
+      if (value !== null) carried.push({ call, value });
+    }
   }
   const tooMany = {
     rule: 'action',
