@@ -1,11 +1,11 @@
 import type { JsonObject } from '../base/json.js';
 import { sha256 } from '../base/sha256.js';
 import { amountToJson } from '../mandate/inline/money.js';
-import { breachOfTerms, INLINE_RULES, type Payment, type Refusal } from '../mandate/inline/payment.js';
+import { breachOfTerms, rankOf, relevance, type Payment, type Refusal } from '../mandate/inline/payment.js';
 import type { Account } from './account.js';
 import type { Accounts } from './accounts.js';
 import type { Chain } from './chain.js';
-import type { Holding } from './holdings.js';
+import { withoutLongExpired, type Holding } from './holdings.js';
 import type { Book } from './tables.js';
 
 /** One thing that a request would pay, or why it can't. `about` goes into its receipt. */
@@ -42,7 +42,6 @@ interface Judgement {
   readonly account?: Account;
 }
 
-const rank = ({ rule }: Refusal) => (INLINE_RULES as readonly string[]).indexOf(rule);
 const amountOf = (payment: Payment | undefined) => payment?.money?.amount ?? 0n;
 
 export function onceKeyOf({ book }: LedgerRequest, { payment }: Claim): string | null {
@@ -62,7 +61,7 @@ function lackOfMandate(caller: string | undefined, holding: Holding | undefined)
   return { rule: 'mandate', message: `the caller ${JSON.stringify(caller)} has ${lack}` };
 }
 
-/** Charges the first mandate that allows the payment. A refusal is that of the first which got furthest. */
+/** Charges the first mandate that allows the payment. A refusal is that of the one most nearly meant for it. */
 async function judge(
   { accounts, chain }: Books,
   request: LedgerRequest,
@@ -77,23 +76,32 @@ async function judge(
     return { refusal: { rule: 'action', message: 'this nonce was already used for another payment' } };
   }
 
-  let furthest: Required<Omit<Judgement, 'account'>> | undefined;
-  for (const mandate of holding.mandates) {
-    if (holder && holder.mandate !== mandate.id) continue;
-    let refusal = breachOfTerms(mandate, claim.payment, chain.now);
-    if (!refusal) {
-      if (holder) return { mandate: mandate.id };
-      const account = await accounts.of(mandate.id, request.book);
-      refusal = await account.refusalOf(mandate, amountOf(claim.payment));
-      if (!refusal) {
-        account.charge(amountOf(claim.payment));
-        return { mandate: mandate.id, account };
-      }
-    }
-    if (!furthest || rank(refusal) > rank(furthest.refusal)) furthest = { mandate: mandate.id, refusal };
+  const { payment } = claim;
+  const mandates = holder
+    ? holding.mandates.filter(({ id }) => id === holder.mandate)
+    : withoutLongExpired(holding, chain.now);
+  const tried = mandates.map((mandate) => ({ mandate, refusal: breachOfTerms(mandate, payment, chain.now) }));
+  const inTerms = tried.filter(({ refusal }) => !refusal);
+  await accounts.load(inTerms.map(({ mandate }) => mandate.id));
+  for (const attempt of inTerms) {
+    const { mandate } = attempt;
+    if (holder) return { mandate: mandate.id };
+    const account = await accounts.of(mandate.id, request.book);
+    attempt.refusal = await account.refusalOf(mandate, amountOf(payment));
+    if (attempt.refusal) continue;
+    account.charge(amountOf(payment));
+    return { mandate: mandate.id, account };
   }
+
+  const [nearest] = tried
+    .map(({ mandate, refusal }) => ({
+      mandate: mandate.id,
+      refusal: refusal as Refusal,
+      relevance: relevance(mandate, payment, chain.now),
+    }))
+    .sort((a, b) => b.relevance - a.relevance || rankOf(b.refusal.rule) - rankOf(a.refusal.rule));
   const message = 'the mandate to which this payment was charged is revoked';
-  return furthest ?? { refusal: { rule: 'mandate', message } };
+  return nearest ?? { refusal: { rule: 'mandate', message } };
 }
 
 function actionOf({ money, payee_id, audience, intent }: Payment, nowMs: number): JsonObject {

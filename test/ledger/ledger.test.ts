@@ -80,6 +80,33 @@ describeEachStore('the ledger', (newLocation) => {
     expect(await ledger.revoke({ caller }, 'test')).toHaveLength(3);
   });
 
+  test.each([
+    ['currency', { currency: 'USD' }],
+    ['payee', { payee_id: 'other' }],
+    ['audience', { audience: 'https://other.example' }],
+    ['window', { valid_until: 1 }],
+    ['intent', { allowed_intents: ['refund'] }],
+  ])('refuses an excess by its own mandate, not by a roomier one with another %s', async (_, fields) => {
+    await add({ id: `${caller}-a`, max_amount_minor: 9000, ...fields });
+    await add({ id: `${caller}-b` });
+    const [{ refusal }] = await decide([claimOf(7000)]);
+    expect(refusal).toEqual({ rule: 'amount', message: 'amount 7000 is outside the limit of 5000' });
+  });
+
+  test('refuses by a mandate in the currency of the payment, if there is one', async () => {
+    await add({ currency: 'USD' });
+    await add({ payee_id: 'other' });
+    expect(await pay(100)).toBe('payee');
+  });
+
+  test('looks past expired and used-up mandates, and explains a refusal by one that just expired', async () => {
+    for (let n = 1; n <= 20; n++) await add({ payee_id: n < 20 ? 'other' : 'acme', valid_until: n });
+    expect(await pay(100)).toBe('window');
+    for (let n = 0; n < 6; n++) await add({ max_count: 1, valid_until: 3_000_000_000 + n });
+    const rules = await Promise.all(Array.from({ length: 7 }, () => pay(100)));
+    expect(rules).toEqual([...Array(6).fill('ALLOW'), 'count']);
+  });
+
   test('finds each payee of a long list, and no other', async () => {
     const payees = Array.from({ length: 40 }, (_, n) => `${'aZé😀\uffff'[n % 6]}${n}`);
     await add({ payee_id: payees });

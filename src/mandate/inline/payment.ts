@@ -13,6 +13,8 @@ export interface Refusal {
   readonly message: string;
 }
 
+export const rankOf = (rule: InlineRule) => (INLINE_RULES as readonly string[]).indexOf(rule);
+
 /** An action, before driftgate's clock gives it a time. */
 export interface Payment {
   /** Absent for a call that is only counted. */
@@ -64,6 +66,17 @@ export function breachOfTerms(mandate: StoredMandate, payment: Payment, nowMs: n
   return Array.isArray(limit) && limit.length > SHOWN_NAMES
     ? { rule, message: `${rule} ${JSON.stringify(value)} is not one of the ${limit.length} allowed` }
     : { rule, message: describeBreach(breach) };
+}
+
+/**
+ * How nearly a mandate was meant for a payment, whatever its size: first by its currency, without which amounts
+ * don't compare, then by how far the payment gets through the other rules.
+ */
+export function relevance(mandate: StoredMandate, payment: Payment, nowMs: number): number {
+  const { min_amount_minor: amount = 0n } = mandate;
+  const currency = payment.money?.currency ?? mandate.currency;
+  const breach = breachOfTerms(mandate, { ...payment, money: { amount, currency } }, nowMs);
+  return (currency === mandate.currency ? INLINE_RULES.length : 0) + rankOf(breach?.rule ?? 'budget');
 }
 
 export function breachOfLimits(mandate: StoredMandate, usage: Usage, amount: bigint): Refusal | undefined {
