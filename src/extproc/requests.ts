@@ -52,10 +52,12 @@ function wiringOf({
     config && !isWorkable(config.requestBodyMode) && 'processing_mode.request_body_mode must be BUFFERED',
     config && !isWorkable(config.responseBodyMode) && 'processing_mode.response_body_mode must be STREAMED',
   ].filter((fault) => typeof fault === 'string');
-  const isStreamed = config?.responseBodyMode === BodySendMode.STREAMED;
+  const modeOf = (mode: number) => (mode === BodySendMode.STREAMED ? 'chunks' : 'whole');
   return {
-    replyBodies: config ? (isStreamed ? 'chunks' : 'whole') : undefined,
-    canHoldHeaders: isStreamed && config.sendBodyWithoutWaitingForHeaderResponse,
+    requestBodies: config ? modeOf(config.requestBodyMode) : undefined,
+    replyBodies: config ? modeOf(config.responseBodyMode) : undefined,
+    canHoldHeaders:
+      config?.responseBodyMode === BodySendMode.STREAMED && config.sendBodyWithoutWaitingForHeaderResponse,
     fault: faults.length > 0 ? wiringFault(faults) : undefined,
   };
 }

@@ -18,6 +18,8 @@ export interface LocalReply {
 
 /** How the proxy is set up, as far as it says. */
 export interface Wiring {
+  /** In chunks, a request's headers reach the server before its body reaches us. */
+  readonly requestBodies?: BodyMode;
   readonly replyBodies?: BodyMode;
   /** Reply bodies come without waiting for our answer to their headers, so that answer can wait for them. */
   readonly canHoldHeaders: boolean;

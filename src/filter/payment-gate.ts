@@ -53,3 +53,8 @@ export interface PaymentGate {
 
 /** Has no gate for an asset without mandates. */
 export type PaymentGates = (asset: Asset) => PaymentGate | undefined;
+
+/** Goes by the names alone, and errs towards yes. */
+export function mayCarryPayment(headers: ReadonlyMap<string, string>): boolean {
+  return [...headers.keys()].some((name) => name.includes('payment'));
+}

@@ -67,6 +67,8 @@ enum Expect {
  */
 export class JsonScanner {
   root: JsonNode | undefined;
+  /** How many nodes it has made. */
+  outlined = 0;
   private position = 0;
   private expect = Expect.Value;
   /** The start of a token that the bytes so far don't finish, or -1. */
@@ -79,7 +81,6 @@ export class JsonScanner {
   private key: string | undefined;
   private keyStart = 0;
   private values = 0;
-  private outlined = 0;
 
   constructor(
     private readonly maxDepth: number,

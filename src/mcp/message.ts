@@ -1,5 +1,5 @@
 import { foldKey } from './fold-key.js';
-import { OPEN_ARRAY, OPEN_OBJECT, QUOTE } from './json-bytes.js';
+import { OPEN_ARRAY, OPEN_OBJECT, QUOTE, whitespaceEnd } from './json-bytes.js';
 import { decodeString, type JsonNode, type Outliner } from './json-scanner.js';
 
 /** An id is echoed in errors, so it is bounded. */
@@ -26,6 +26,21 @@ export function messagesOf(bytes: Buffer, root: JsonNode): JsonNode[] {
   return bytes[root.start] === OPEN_ARRAY
     ? (root.children ?? []).flatMap((item) => messagesOf(bytes, item))
     : [];
+}
+
+/**
+ * Whether a message or its result is written as an array. Rust's serde takes the items for the fields in their order,
+ * so no key would show what they are. An empty array is how PHP writes an empty result.
+ */
+export function isPositional(bytes: Buffer, node: JsonNode): boolean {
+  const children = node.children ?? [];
+  if (bytes[node.start] === OPEN_ARRAY) {
+    return children.some((item) => isPositional(bytes, item) || stringAt(bytes, item) === '2.0');
+  }
+  return children.some(
+    ({ key = '', start, end }) =>
+      bytes[start] === OPEN_ARRAY && foldKey(key) === 'result' && whitespaceEnd(bytes, start + 1) < end - 1,
+  );
 }
 
 /** The members that some parser would read as `key`. */

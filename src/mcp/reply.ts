@@ -23,6 +23,7 @@ export interface Guarded {
   readonly subject: Subject;
   readonly member: JsonNode;
   readonly result: JsonNode;
+  readonly message: JsonNode;
 }
 
 export function subjectOf(member: JsonNode): Subject | undefined {
@@ -35,7 +36,7 @@ export function guardedIn(bytes: Buffer, message: JsonNode): Guarded[] {
   for (const result of membersLike(message, 'result')) {
     for (const member of result.children ?? []) {
       const subject = subjectOf(member);
-      if (subject && !isNothing(bytes, member)) guarded.push({ subject, member, result });
+      if (subject && !isNothing(bytes, member)) guarded.push({ subject, member, result, message });
     }
   }
   return guarded;

@@ -4,7 +4,16 @@ import { exactValue, refuseDuplicates, type ExactJson, type ExactObject } from '
 import { foldKey } from './fold-key.js';
 import { OPEN_ARRAY } from './json-bytes.js';
 import { outline, type JsonNode } from './json-scanner.js';
-import { idOf, isNothing, memberOf, membersLike, messageOutliner, messagesOf, stringAt } from './message.js';
+import {
+  idOf,
+  isNothing,
+  isPositional,
+  memberOf,
+  membersLike,
+  messageOutliner,
+  messagesOf,
+  stringAt,
+} from './message.js';
 
 /** Far above any real batch. */
 const MAX_CALLS = 1000;
@@ -58,6 +67,8 @@ export function readRequest(bytes: Buffer, root: JsonNode): RpcRequest {
   };
   try {
     if (!isUtf8(bytes)) throw new DriftgateError('input', 'the body is not UTF-8');
+    if (request.isBatch && isPositional(bytes, root))
+      throw new DriftgateError('input', 'a message is an array');
     for (const message of calling) requireOneReading(bytes, message);
     return request;
   } catch (caught) {
@@ -76,6 +87,15 @@ export function paramOf(call: RpcCall, key: string): ExactJson | undefined {
   }
 }
 
+/** The same request, without a hold on its bytes. */
+export function withoutParams(request: RpcRequest): RpcRequest {
+  return { ...request, calls: request.calls.map((call) => ({ ...call, params: noParams })) };
+}
+
+function noParams(): ExactObject {
+  return new Map();
+}
+
 function readCall(bytes: Buffer, message: JsonNode): RpcCall {
   const params = memberOf(message, 'params');
   return {
@@ -84,7 +104,7 @@ function readCall(bytes: Buffer, message: JsonNode): RpcCall {
     name: stringAt(bytes, memberOf(params, 'name')),
     hasCursor: !isNothing(bytes, memberOf(params, 'cursor')),
     params() {
-      if (!params?.children) return new Map();
+      if (!params?.children) return noParams();
       const text = bytes.subarray(params.start, params.end);
       // The whole body has passed the limit on depth.
       const whole = outline(text, Infinity, () => true);

@@ -14,6 +14,9 @@ const PLAIN_LINE = /^(event|(?![Dd][Aa][Tt][Aa]\b|[Ee][Vv][Ee][Nn][Tt]\b)[A-Za-z
 /** Python's splitlines also ends a line at these, here as the last byte of their UTF-8. */
 // eslint-disable-next-line no-control-regex
 const HIDDEN_LINE = /[\v\f\x1c-\x1e\x85\xa8\xa9](data|event)/;
+/** For that reader, an event ends here. */
+// eslint-disable-next-line no-control-regex
+const HIDDEN_BLANK_LINE = /[\v\f\x1c-\x1e\x85\xa8\xa9]([\v\f\x1c-\x1e\x85\r\n]|\xc2\x85|\xe2\x80[\xa8\xa9])/;
 
 interface Line {
   readonly start: number;
@@ -58,11 +61,12 @@ export class ServerEvent {
     return Buffer.concat(values.flatMap((value) => [NEWLINE, value]).slice(1));
   }
 
-  /** Whether a client that reads by line, or that doesn't skip a BOM, could find a message in part of the data. */
+  /** Whether a client that reads by line, ends lines elsewhere or skips no BOM could find a message in part of the data. */
   get hasPartialReading(): boolean {
     if (this.dataLines.length < 2) return false;
     return (
       this.hasMarkedData ||
+      HIDDEN_BLANK_LINE.test(this.bytes.toString('latin1')) ||
       this.dataLines.some(({ valueStart, end }) => {
         const line = this.bytes.toString('utf8', valueStart, end).trim();
         return /^[[{]/.test(line) && /[\]}]$/.test(line) && /"re[sſ]ult"|\\u/i.test(line);

@@ -119,8 +119,10 @@ describeWithEnvoy('the HTTP around the messages', () => {
         const { headers, body } = framed(format, DRIFTED);
         server.script = () => ({ headers, body: body.slice(0, -1), trailers });
         const stream = await watch(at('enforce'), { body: LIST });
-        await stream.ended;
+        const hasEndedWell = (await stream.ended) && stream.status === 200;
         expect(stream.text).not.toContain('UNAPPROVED');
+        // Where Envoy shows the filter no trailers, nothing tells it that the reply has ended.
+        expect(hasEndedWell).toBe(wiring === 'override');
       });
     });
 

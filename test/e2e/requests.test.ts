@@ -53,6 +53,7 @@ const AMBIGUOUS = {
   'the method in an array': { body: BAD.replace('"tools/call"', '[$&]') },
   'the name in an array': { body: BAD.replace('"unpinned"', '[$&]') },
   'params by position': { body: JSON.stringify(rpc('tools/call', ['unpinned', {}])) },
+  'a message by position': { body: JSON.stringify(['2.0', 1, 'tools/call', { name: 'unpinned' }]) },
   'a name in another case': { body: call('Steady') },
   'a name with a trailing space': { body: call('steady ') },
   'a second value': { body: `${GOOD}\n${BAD}` },

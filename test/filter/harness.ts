@@ -121,8 +121,9 @@ export function harness({
     async function send(direction, chunks, ends = true) {
       for (const [index, chunk] of chunks.entries()) {
         if (isOver()) return;
-        proxy.sent[direction].push(Buffer.from(chunk));
-        exchange.body(direction, Buffer.from(chunk), ends && index === chunks.length - 1);
+        const bytes = Buffer.from(chunk);
+        proxy.sent[direction].push(bytes);
+        exchange.body(direction, bytes, ends && index === chunks.length - 1);
         await settled();
       }
     }
@@ -164,5 +165,5 @@ export function harness({
     asset.pins = new PinSet(approvals);
     asset.quarantine.pinsChanged(asset.pins.tools);
   };
-  return { asset, time, findings, open, reply, refusalOf, listed, mayCall, repin };
+  return { asset, filter, time, findings, open, reply, refusalOf, listed, mayCall, repin };
 }

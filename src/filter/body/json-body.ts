@@ -17,6 +17,10 @@ import { HeldBytes, type ByteBudget } from './held-bytes.js';
 /** Scanning no more than this at once keeps other exchanges moving. */
 const SCAN_STEP_BYTES = 2 * 1024 * 1024;
 
+/** The outline of many tiny values takes far more memory than their text, so it counts as held too. */
+const NODE_BYTES = 200;
+const FREE_NODES = 100;
+
 /** A body that may be one JSON value, collected chunk by chunk. */
 export class JsonBody {
   /** Undefined until a byte that isn't padding has come. */
@@ -29,9 +33,10 @@ export class JsonBody {
   private scanned = 0;
   private lastByte: number | undefined;
   private hasValue = false;
+  private outlineBytes = 0;
 
   constructor(
-    budget: ByteBudget,
+    private readonly budget: ByteBudget,
     limits: Limits,
     outliner: Outliner,
     readonly coding: Coding | undefined,
@@ -44,6 +49,10 @@ export class JsonBody {
   /** Decompressed. */
   get bytes(): Buffer {
     return this.text.view();
+  }
+
+  get size(): number {
+    return this.text.length;
   }
 
   /** As it was sent. */
@@ -72,7 +81,12 @@ export class JsonBody {
     if (!mayHaveEnded && this.text.length - this.scanned < SCAN_STEP_BYTES) return undefined;
     const { bytes } = this;
     this.scanned = bytes.length;
-    if (!this.scanner.advance(bytes, isLast)) return undefined;
+    if (!this.scanner.advance(bytes, isLast)) {
+      const outlineBytes = Math.max(0, this.scanner.outlined - FREE_NODES) * NODE_BYTES;
+      this.budget.take(outlineBytes - this.outlineBytes);
+      this.outlineBytes = outlineBytes;
+      return undefined;
+    }
     if (this.coding && readsAsJson(this.original)) {
       throw new DriftgateError('input', 'it reads as JSON with and without its compression');
     }
@@ -82,10 +96,13 @@ export class JsonBody {
     return root;
   }
 
-  /** Lets go of the bytes. After the value, `add` holds nothing and only watches for excess. */
+  /** Lets go of the bytes and their outline. After the value, `add` holds nothing and only watches for excess. */
   release(): void {
     this.text.clear();
     this.raw.clear();
+    this.budget.giveBack(this.outlineBytes);
+    this.outlineBytes = 0;
+    if (this.hasValue) (this.scanner.root as JsonNode).children = undefined;
   }
 
   close(): void {

@@ -1,5 +1,5 @@
 import { DriftgateError } from '../../base/error.js';
-import { OPEN_OBJECT } from '../../mcp/json-bytes.js';
+import { OPEN_ARRAY, OPEN_OBJECT, QUOTE } from '../../mcp/json-bytes.js';
 import { outline } from '../../mcp/json-scanner.js';
 import { messageEvent, ServerEvent } from '../../mcp/server-event.js';
 import { LegacyStream } from '../legacy-stream.js';
@@ -30,7 +30,7 @@ export class EventJudge {
       throw new DriftgateError('input', 'its endpoint event leads off the guarded route');
     }
     // A heartbeat or a priming event can't hold a message.
-    if (!data.includes(OPEN_OBJECT)) return undefined;
+    if (!data.includes(OPEN_OBJECT) && !(data.includes(OPEN_ARRAY) && data.includes(QUOTE))) return undefined;
 
     const refusal = this.legacy?.stream.takeRefusal(data);
     if (refusal) {
@@ -38,14 +38,15 @@ export class EventJudge {
       return event.withData(refusal);
     }
 
-    let root;
+    let root, found;
     try {
       root = outline(data, context.origin.asset.policy.limits.maxDepth, inspector.outliner);
+      found = inspector.find(data, root);
     } catch (caught) {
       return this.refuse(event, uncheckedBecause('reply', caught));
     }
     await inspector.account(data, root);
-    const replacement = await this.reply.judged(inspector.judge(data, root));
+    const replacement = await this.reply.judged(inspector.judge(data, found));
     return replacement || event.hasPartialReading ? event.withData(replacement ?? data) : undefined;
   }
 

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { EventSplitter } from '../../mcp/event-splitter.js';
 import { messageEvent } from '../../mcp/server-event.js';
 import type { Coding } from '../body/coding.js';
@@ -6,6 +7,9 @@ import { rpcError, type Refusal } from '../refusal.js';
 import { EventJudge } from './event-judge.js';
 import { isListening, ListChangedNotifier } from './list-changed.js';
 import type { BodyReader, ReplyState, Step } from './reader.js';
+
+/** How long a chunk of countless events may keep other exchanges waiting. */
+const TURN_MS = 10;
 
 /** An event stream, passed on event by event. In `enforce` it leaves without its compression. */
 export class EventReader implements BodyReader {
@@ -43,7 +47,12 @@ export class EventReader implements BodyReader {
     if (this.hasBegun) this.insert(this.notifier?.take() ?? []);
 
     let at = 0;
+    let turnEndsAt: number | undefined;
     for (const cut of this.splitter.cuts(text)) {
+      if (at > 0 && performance.now() > (turnEndsAt ??= performance.now() + TURN_MS)) {
+        await nextTurn();
+        turnEndsAt = undefined;
+      }
       await this.finishEvent(text.subarray(at, cut));
       at = cut;
     }

@@ -1,15 +1,27 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { DriftgateError } from '../../base/error.js';
 import type { JsonObject } from '../../base/json.js';
 import type { Finding } from '../../evidence/finding.js';
 import { QUOTE } from '../../mcp/json-bytes.js';
 import type { JsonNode } from '../../mcp/json-scanner.js';
-import { idOf, isNothing, memberOf, membersLike, messageOutliner, messagesOf } from '../../mcp/message.js';
+import {
+  idOf,
+  isNothing,
+  isPositional,
+  memberOf,
+  membersLike,
+  messageOutliner,
+  messagesOf,
+} from '../../mcp/message.js';
 import { parseNode } from '../../mcp/parse-json.js';
 import { guardedIn, SUBJECT_ASKED_FOR, subjectOf, type Guarded, type Subject } from '../../mcp/reply.js';
 import { removing, replacing, splice, type Edit } from '../../mcp/splice.js';
 import type { Context } from '../context.js';
 import type { Outcome } from '../judge/ruling.js';
 import { rpcError, uncheckedBecause } from '../refusal.js';
+
+/** In one body or event. Far above any real batch. */
+const MAX_LISTS = 100;
 
 const NO_CACHING = [
   ['ttlMs', '0'],
@@ -22,8 +34,6 @@ export class Inspector {
   readonly awaited: Set<string>;
   /** A legacy stream carries all replies of its session, so a list on it is complete unless one was paged. */
   carriesAllReplies = false;
-  /** Undefined until something pinned was judged. */
-  findings: readonly Finding[] | undefined;
   private hasSeenPages = false;
 
   readonly outliner = messageOutliner('result', (member, bytes, depth) => {
@@ -32,7 +42,10 @@ export class Inspector {
     return this.context.judge.recognise(subject, bytes, member.start, depth);
   });
 
-  constructor(private readonly context: Context) {
+  constructor(
+    private readonly context: Context,
+    private readonly onJudged: (findings: readonly Finding[]) => void,
+  ) {
     this.awaited = new Set(context.ids);
   }
 
@@ -51,23 +64,41 @@ export class Inspector {
     }
   }
 
-  /** Undefined, at once, if the messages hold nothing pinned. Else the bytes to send instead, if they differ. */
-  judge(bytes: Buffer, root: JsonNode): Promise<Buffer | undefined> | undefined {
-    const messages = messagesOf(bytes, root).filter((message) => guardedIn(bytes, message).length > 0);
-    return messages.length > 0 ? this.rewrite(bytes, messages) : undefined;
+  /** What is pinned in each message that holds any. Throws a DriftgateError if that can't be told. */
+  find(bytes: Buffer, root: JsonNode): Guarded[][] {
+    if (isPositional(bytes, root) && this.context.acceptsEvents) {
+      throw new DriftgateError('input', 'a message or its result is an array');
+    }
+    const found = messagesOf(bytes, root)
+      .map((message) => guardedIn(bytes, message))
+      .filter((guarded) => guarded.length > 0);
+    if (found.reduce((count, guarded) => count + guarded.length, 0) > MAX_LISTS) {
+      throw new DriftgateError('limit', `it holds more than ${MAX_LISTS} lists`);
+    }
+    return found;
   }
 
-  private async rewrite(bytes: Buffer, messages: readonly JsonNode[]): Promise<Buffer | undefined> {
-    const edits = (await Promise.all(messages.map((message) => this.editsOf(bytes, message)))).flat();
+  /** Undefined, at once, if nothing was found. Else the bytes to send instead, if they differ. */
+  judge(bytes: Buffer, found: readonly Guarded[][]): Promise<Buffer | undefined> | undefined {
+    return found.length > 0 ? this.rewrite(bytes, found) : undefined;
+  }
+
+  /** One message at a time, since a verdict can take many times the memory of its list. */
+  private async rewrite(bytes: Buffer, found: readonly Guarded[][]): Promise<Buffer | undefined> {
+    const edits: Edit[] = [];
+    for (const guarded of found) {
+      if (guarded !== found[0]) await nextTurn();
+      for (const edit of await this.editsOf(bytes, guarded)) edits.push(edit);
+    }
     return edits.length > 0 ? splice(bytes, edits) : undefined;
   }
 
-  private async editsOf(bytes: Buffer, message: JsonNode): Promise<Edit[]> {
-    const guarded = guardedIn(bytes, message);
+  private async editsOf(bytes: Buffer, guarded: readonly Guarded[]): Promise<Edit[]> {
     const edits: Edit[] = [];
     for (const each of guarded) {
+      const { message } = each;
       const { replacement, refusal, findings } = await this.outcomeOf(bytes, each, guarded);
-      this.findings = this.findings?.length ? [...this.findings, ...findings] : findings;
+      this.onJudged(findings);
       if (refusal)
         return [replacing(message, rpcError(idOf(bytes, message) ?? this.context.ids[0], refusal))];
       if (replacement === null) edits.push(removing(each.member, each.result.children ?? []));

@@ -38,9 +38,10 @@ export class JsonReader implements BodyReader {
     const root = body.value(isLast);
     if (!root) return undefined;
     const bytes = body.hasExcess ? this.withoutExcess(body.bytes, root.end) : body.bytes;
+    const found = reply.inspector.find(bytes, root);
     await reply.inspector.account(bytes, root);
     const replacement =
-      (await reply.judged(reply.inspector.judge(bytes, root))) ?? (body.hasExcess ? bytes : undefined);
+      (await reply.judged(reply.inspector.judge(bytes, found))) ?? (body.hasExcess ? bytes : undefined);
     if (!replacement) return this.finish('after', undefined);
     return this.finish(body.coding || body.hasExcess ? 'dropping' : 'after', this.encoded(replacement));
   }

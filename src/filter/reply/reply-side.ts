@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DriftgateError } from '../../base/error.js';
+import type { Finding } from '../../evidence/finding.js';
 import { NO_BYTES } from '../body/held-bytes.js';
 import { Relay, SHORT_PATIENCE, type Patience } from '../body/relay.js';
 import type { Context } from '../context.js';
@@ -20,6 +21,8 @@ const LONG_PATIENCE: Patience = { quietMs: 250, totalMs: 4000 };
 const WARNING_PATIENCE: Patience = { quietMs: 800, totalMs: 800 };
 /** How long a client gets to read an error before a reply that won't end is cut. */
 const LINGER_MS = 1000;
+/** Many more than the warning header can name. */
+const MAX_KEPT_FINDINGS = 1000;
 
 /** The reply of one exchange. `enforce` forwards what the readers let through; the other modes only look on. */
 export class ReplySide implements ReplyState {
@@ -30,6 +33,8 @@ export class ReplySide implements ReplyState {
   private readonly plan: Plan;
   private reader: BodyReader | undefined;
   private isChanged = false;
+  /** Kept only until the headers have used them. Undefined while nothing pinned was judged. */
+  private findings: readonly Finding[] | undefined;
   private sideVerdict: Promise<unknown> | undefined;
   private lingering: NodeJS.Timeout | undefined;
 
@@ -39,7 +44,7 @@ export class ReplySide implements ReplyState {
     private readonly hasBody: boolean,
   ) {
     this.isEnforcing = context.isEnforcing;
-    this.inspector = new Inspector(context);
+    this.inspector = new Inspector(context, (findings) => this.note(findings));
     this.relay = new Relay(context.proxy, 'reply', context.schedule);
     const plan = (this.plan = planReply(context, headers, !hasBody));
     if (plan.body === 'json') this.reader = new JsonReader(this, plan.coding, plan.onPage);
@@ -86,6 +91,9 @@ export class ReplySide implements ReplyState {
       step = await reader.read(chunk, isLast);
     } catch (caught) {
       return this.fail(reader, uncheckedBecause('reply', caught), isLast);
+    } finally {
+      // The exchange ended while the reader waited, and it may have taken more bytes since.
+      if (!this.reader) reader.close();
     }
     if (!this.isEnforcing && !this.deliversRefusal(wasHolding)) return this.lookOn(isLast);
     if (!step) return relay.hold(context.origin.wiring.canHoldHeaders ? LONG_PATIENCE : SHORT_PATIENCE);
@@ -96,11 +104,12 @@ export class ReplySide implements ReplyState {
   trailers(trailers: Headers): void {
     const { context, reader } = this;
     this.relay.releaseHeaders();
-    if (this.isEnforcing && this.plan.body === 'json' && reader?.isHolding) {
-      // An answer to trailers has no body, so there is nowhere to put an error.
-      const refusal = uncheckedBecause('reply', new DriftgateError('input', 'its JSON ends too early'));
-      context.report(refusal, true);
-      return context.proxy.abort(refusal.message);
+    if (reader?.isHolding) {
+      const refusal = uncheckedBecause('reply', new DriftgateError('input', 'it ends within a message'));
+      context.report(refusal, this.isEnforcing);
+      // An answer to trailers has no body, so only a cut can tell a client that still waits.
+      const isAwaited = this.plan.body === 'json' || this.inspector.awaited.size > 0;
+      if (this.isEnforcing && isAwaited) return context.proxy.abort(refusal.message);
     }
     context.proxy.continueTrailers(
       'reply',
@@ -134,11 +143,20 @@ export class ReplySide implements ReplyState {
     return this.carriesRefusal && isPlain && !wasHolding && !this.reader?.isHolding;
   }
 
+  /** Findings hold descriptors, so a stream that lasts must not collect them. */
+  private note(findings: readonly Finding[]): void {
+    if (!this.relay.isHoldingHeaders && !(this.isWarning && this.plan.body === 'json')) return;
+    const earlier = this.findings ?? [];
+    if (earlier.length < MAX_KEPT_FINDINGS)
+      this.findings = earlier.length > 0 ? [...earlier, ...findings] : findings;
+  }
+
   private headerChanges(): HeaderChanges {
-    const { context, headers, plan } = this;
-    if (this.isWarning) return warningHeaders(context, this.inspector.findings);
+    const { context, headers, plan, findings } = this;
+    this.findings = undefined;
+    if (this.isWarning) return warningHeaders(context, findings);
     if (!this.isEnforcing) return { remove: headers.has(WARNING_HEADER) ? [WARNING_HEADER] : [] };
-    const isJudged = this.inspector.findings !== undefined;
+    const isJudged = findings !== undefined;
     const mayDiffer =
       this.isChanged || (!isJudged && plan.body !== 'pass' && subjectsAskedFor(context).length > 0);
     return enforcedHeaders(headers, plan, mayDiffer);

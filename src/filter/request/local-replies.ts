@@ -1,7 +1,7 @@
 import type { RpcCall } from '../../mcp/request.js';
 import type { Context } from '../context.js';
 import type { LocalReply } from '../http.js';
-import type { Denial } from '../payment-gate.js';
+import { mayCarryPayment, type Denial } from '../payment-gate.js';
 import { REFUSAL_CODE, rpcError, rpcResponse, type Refusal } from '../refusal.js';
 
 /** `refusals` go by the index of the call; a call without one fails because another in its batch did. */
@@ -50,12 +50,13 @@ export function statusOfRefusal(context: Context): number {
   return context.request.calls.some(({ method }) => method === 'server/discover') ? 502 : 200;
 }
 
-/** Headers that would carry part of a refused request to the server, or that a ping would contradict. */
-const SPEAKS_FOR_BODY = /payment|^mcp-(method|name|param-)|^content-encoding$/;
+/** Headers that a ping would contradict. */
+const SPEAKS_FOR_BODY = /^mcp-(method|name|param-)|^content-encoding$/;
 
 /** What to forward in place of a refused request, so that the refusal reaches a legacy client on its stream. */
 export function standInFor(context: Context, reply: LocalReply): Buffer | undefined {
   if (context.ids.length === 0 || context.acceptsEvents || reply.status !== 403) return undefined;
+  if (mayCarryPayment(context.headers)) return undefined;
   if ([...context.headers.keys()].some((name) => SPEAKS_FOR_BODY.test(name))) return undefined;
   return context.legacyStream?.pingFor(reply.json);
 }

@@ -2,12 +2,13 @@ import { DriftgateError } from '../../base/error.js';
 import { hasForeignCharset, mediaOf } from '../../mcp/media-type.js';
 import { idOf } from '../../mcp/message.js';
 import { contradictingHeader } from '../../mcp/mirrored-headers.js';
-import { readRequest, requestOutliner } from '../../mcp/request.js';
+import { readRequest, requestOutliner, withoutParams } from '../../mcp/request.js';
 import { codingOf } from '../body/coding.js';
 import { JsonBody } from '../body/json-body.js';
 import { Relay, SHORT_PATIENCE } from '../body/relay.js';
 import type { Context } from '../context.js';
-import type { HeaderChanges, LocalReply } from '../http.js';
+import { wiringFault, type HeaderChanges, type LocalReply } from '../http.js';
+import { mayCarryPayment } from '../payment-gate.js';
 import { answerProbe, PROBE_METHOD } from '../probe.js';
 import { rpcError, rpcResponse, unchecked, uncheckedBecause } from '../refusal.js';
 import { gateCall } from './call-gate.js';
@@ -15,6 +16,13 @@ import { denialReply, refusalReply, standInFor } from './local-replies.js';
 
 const PARSE_ERROR = -32700;
 const HEADER_MISMATCH = -32020;
+
+const EARLY_PAYMENT = wiringFault([
+  'processing_mode.request_body_mode must be BUFFERED, or a payment in a header leaves before its verdict',
+]);
+
+/** The bytes of a larger request are not kept while its reply is awaited. */
+const MAX_KEPT_BYTES = 16 * 1024;
 
 const UNCOMPRESSED_REPLY: HeaderChanges = { set: { 'accept-encoding': 'identity' } };
 
@@ -39,7 +47,7 @@ export class RequestSide {
   }
 
   async headers(isLast: boolean): Promise<void> {
-    const { headers, origin, filter, method } = this.context;
+    const { headers, origin, filter, method, gate } = this.context;
     this.context.hasRequestEnded = isLast;
     // The body of an upgrade never ends, so it would hang in a filter that stayed.
     if (headers.has('upgrade') || method === 'CONNECT') {
@@ -47,6 +55,9 @@ export class RequestSide {
     }
 
     if (!isLast) {
+      if (gate?.enforcing && origin.wiring.requestBodies === 'chunks' && mayCarryPayment(headers)) {
+        return this.context.withdraw(unchecked(EARLY_PAYMENT), 500);
+      }
       try {
         const { limits } = origin.asset.policy;
         const coding = codingOf(headers.get('content-encoding'), limits.maxMessageBytes);
@@ -67,7 +78,9 @@ export class RequestSide {
     let isReadable = true;
     try {
       await body.add(chunk);
-      if (!wasForwarded && !this.read(body, isLast)) {
+      // A whole body isn't marked as the last when trailers follow, and any answer to it lets the headers go.
+      const isAll = isLast || this.context.origin.wiring.requestBodies === 'whole';
+      if (!wasForwarded && !this.read(body, isAll)) {
         return this.isStrict ? relay.hold(SHORT_PATIENCE) : relay.pass();
       }
       if (body.hasExcess) throw new DriftgateError('input', 'more follows its JSON');
@@ -80,6 +93,7 @@ export class RequestSide {
     if (this.isStrict && !wasForwarded)
       relay.emit(() => this.standIn ?? body.original, this.standIn !== undefined);
     else relay.pass();
+    if (body.size > MAX_KEPT_BYTES) this.context.request = withoutParams(this.context.request);
     body.release();
     if (!isReadable || !body.root) this.close();
   }
