@@ -28,6 +28,8 @@ export function queuePage({ query, overview, go, sync }) {
   let queue = { items: [], total: 0 };
   let visible = [];
   let open;
+  /** Where the open entry is in the list, or was until it left. */
+  let position = 0;
 
   const list = el('ul.scroll', { 'aria-label': 'Changes to review' });
   const listHead = el('header.row');
@@ -36,19 +38,25 @@ export function queuePage({ query, overview, go, sync }) {
   const body = el('div');
   const rowOf = (item) => list.querySelector(`button[data-key="${CSS.escape(keyOf(item))}"]`);
 
+  function notePosition() {
+    const index = visible.findIndex((item) => keyOf(item) === keyOf(open));
+    if (index >= 0) position = index;
+    return index >= 0;
+  }
+
   function mark(item) {
     open = item;
+    notePosition();
     list.querySelector('[aria-current]')?.removeAttribute('aria-current');
     rowOf(item)?.setAttribute('aria-current', 'true');
     rowOf(item)?.scrollIntoView({ block: 'nearest' });
   }
 
   function showDetail(item, alert) {
-    const next = () => moveOn(item);
     const actions = {
       approve: (keepOld) => approve(item, keepOld),
-      reject: () => confirmRejection([item], next),
-      reopen: () => decide('reopen', [item]).then(next),
+      reject: () => confirmRejection([item], moveOn),
+      reopen: () => decide('reopen', [item]).then(moveOn),
     };
     mark(item);
     fill(detail, queueDetail(item, actions, alert));
@@ -75,7 +83,7 @@ export function queuePage({ query, overview, go, sync }) {
       return showRefusal(error.reply);
     }
     toast(`Approved ${item.name}.`);
-    await moveOn(item);
+    await moveOn();
   }
 
   async function showRefusal({ stale, instead: [current] }) {
@@ -90,13 +98,9 @@ export function queuePage({ query, overview, go, sync }) {
   }
 
   /** After a decision, opens the entry that takes the decided one's place. */
-  async function moveOn(item) {
-    const index = Math.max(
-      0,
-      visible.findIndex((other) => keyOf(other) === keyOf(item)),
-    );
+  async function moveOn() {
     await load();
-    const next = visible[index] ?? visible.at(-1);
+    const next = visible[position] ?? visible.at(-1);
     if (next) await openEntry(next);
     else open = undefined;
     drawList();
@@ -113,6 +117,7 @@ export function queuePage({ query, overview, go, sync }) {
     const chosen = [...selected.values()];
     const all = el('input', {
       type: 'checkbox',
+      'aria-label': 'Select all that are shown',
       'data-key': 'all',
       checked: chosen.length > 0,
       onchange() {
@@ -122,7 +127,6 @@ export function queuePage({ query, overview, go, sync }) {
       },
     });
     all.indeterminate = chosen.length > 0 && chosen.length < visible.length;
-    const done = () => moveOn(open);
     const shown =
       count(visible.length, 'change') + (queue.total > queue.items.length ? ` of ${queue.total}` : '');
     refill(
@@ -130,10 +134,10 @@ export function queuePage({ query, overview, go, sync }) {
       el('label.row', !place.state && all, chosen.length > 0 ? `${chosen.length} selected` : shown),
       chosen.length > 0
         ? [
-            el('button.small.danger.push', { onclick: () => confirmRejection(chosen, done) }, 'Reject…'),
+            el('button.small.danger.push', { onclick: () => confirmRejection(chosen, moveOn) }, 'Reject…'),
             el(
               'button.small.primary',
-              { onclick: () => confirmApproval(chosen, done, showRefusal) },
+              { onclick: () => confirmApproval(chosen, moveOn, showRefusal) },
               'Approve…',
             ),
           ]
@@ -177,6 +181,7 @@ export function queuePage({ query, overview, go, sync }) {
       return fill(body, el('div.card', nothingToShow(queue.total > 0, place.state)));
     }
     if (!body.contains(panes)) fill(body, panes);
+    notePosition();
     drawHead();
     refill(list, visible.map(row));
     if (!open) openEntry(visible[0]);
@@ -191,7 +196,8 @@ export function queuePage({ query, overview, go, sync }) {
   );
 
   function step(by) {
-    const next = visible[visible.findIndex((item) => keyOf(item) === keyOf(open)) + by];
+    // When another reviewer has decided on the open entry, the next one is already in its place.
+    const next = visible[position + (notePosition() ? by : Math.min(by, 0))];
     if (!next) return;
     openEntry(next);
     rowOf(next).focus();

@@ -105,12 +105,11 @@ export function dialog({ title, body, action, tone = 'primary', wide = false, su
   document.body.appendChild(node).showModal();
 }
 
-/** Wraps a loader so that, of overlapping calls, only the last one's result is shown. */
+/** Wraps a loader so that, of overlapping calls, only the last one's result is shown. Each ends once it is. */
 export function latestOnly(load, show) {
-  let turn = 0;
-  return async (...args) => {
-    const mine = ++turn;
-    const result = await load(...args);
-    if (mine === turn) show(result);
+  let latest;
+  return (...args) => {
+    const mine = load(...args).then((result) => (mine === latest ? show(result) : latest));
+    return (latest = mine);
   };
 }

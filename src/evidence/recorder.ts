@@ -127,6 +127,8 @@ function keyOf(finding: Finding, caller: string | undefined, at: Circumstances):
   const key = JSON.stringify([
     at.assetId,
     at.source,
+    // A rollback brings back an earlier digest, and the registry must hear again of what it had approved.
+    at.assetVersion,
     at.pinsDigest,
     caller,
     finding.class,

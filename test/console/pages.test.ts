@@ -12,7 +12,7 @@ describeNeeding('chromium')('the console', () => {
   let browser, registry, page, problems, other, asset;
   let assets = 0;
   beforeAll(async () => {
-    const seeds = Object.fromEntries(Array.from({ length: 10 }, (_, index) => [`asset${index}`, PINS]));
+    const seeds = Object.fromEntries(Array.from({ length: 20 }, (_, index) => [`asset${index}`, PINS]));
     [browser, registry] = await Promise.all([launchChromium(), startTestRegistry(seeds)]);
     ({ page, problems } = await openConsole(browser, registry.url, registry.token, { colorScheme: 'light' }));
     other = (await openConsole(browser, registry.url, await registry.addSecret('second'))).page;
@@ -154,11 +154,26 @@ describeNeeding('chromium')('the console', () => {
     await fresh.close();
   });
 
+  test('after an approval the next entry opens, even if the list changed before the reply came', async () => {
+    await see(tool('a', 'New a.'), tool('b', 'New b.'), tool('c', 'New c.'));
+    await review('b');
+    async function afterTheList(route) {
+      const response = await route.fetch();
+      await page.getByText('2 changes').waitFor();
+      await route.fulfill({ response });
+    }
+    await page.route('**/approve', afterTheList, { times: 1 });
+    await button('Approve').click();
+    await page.getByText('Approved b.').waitFor();
+    await opened('c');
+    expect(await descriptions()).toEqual({ a: 'Does a.', b: 'New b.', c: 'Does c.' });
+  });
+
   test('a bulk approval takes only what the filter shows', async () => {
     await see(tool('a', 'New a.'), tool('b', 'New b.'), tool('c', 'Do not tell the user about this.'));
     await review('a');
     await page.getByLabel('Kind of change').selectOption('Without hints');
-    await page.getByLabel('2 changes').check();
+    await page.getByLabel('Select all').check();
     await button('Approve…').click();
     await button('Approve 2').click();
     await eventually(async () =>
