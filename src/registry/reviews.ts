@@ -1,7 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { sha256 } from '../base/sha256.js';
 import type { HintContext } from '../drift/review/hints.js';
-import { Neighbours, type Neighbour } from '../drift/review/neighbours.js';
 import { riskiestFirst, type Review } from '../drift/review/review.js';
 import { NotFoundError } from './data/names.js';
 import { basisOf, type Sighting } from './data/queue.js';
@@ -9,6 +7,7 @@ import type { RegistryData } from './data/registry-data.js';
 import { byName, keyOf, nameKeyOf, type Ref, type Snapshot } from './data/snapshot.js';
 import type { Db } from './data/tables.js';
 import { asText, diffOf, reviewEntry, summaryOf } from './diff-view.js';
+import { Neighbourhood } from './neighbourhood.js';
 
 const MAX_LISTED = 2000;
 
@@ -30,15 +29,18 @@ function standingOf(base: Snapshot, sighting: Sighting, groups: Map<string, Sigh
 export class Reviews {
   /** Without descriptors and details, which a list doesn't show. */
   readonly #briefs = new LRUCache<string, Review>({ max: 20_000 });
-  readonly #neighbours = new LRUCache<string, Neighbours>({ max: 16 });
+  readonly #neighbourhood: Neighbourhood;
 
-  constructor(private readonly data: RegistryData) {}
+  constructor(private readonly data: RegistryData) {
+    this.#neighbourhood = new Neighbourhood(data.versions);
+  }
 
   /** The riskiest first. */
   list(rejected: boolean, onlyAsset?: string) {
     const { store, versions, queue } = this.data;
     return store.read(async (db) => {
       const assetIds = onlyAsset === undefined ? (await queue.counts(db)).keys() : [onlyAsset];
+      await this.#neighbourhood.catchUp(db);
       const listed = [];
       for (const assetId of assetIds) {
         const base = await versions.current(db, assetId);
@@ -80,30 +82,17 @@ export class Reviews {
     });
   }
 
-  /** `stamp` changes when another asset's approvals do. */
-  async hintContext(db: Db, base: Snapshot): Promise<HintContext & { stamp: string }> {
-    const { versions } = this.data;
-    const others = (await versions.assets(db)).filter(({ id }) => id !== base.assetId);
-    const stamp = sha256(JSON.stringify(others));
-    let neighbours = this.#neighbours.get(stamp);
-    if (!neighbours) {
-      const tools: Neighbour[] = [];
-      for (const { id, version } of others) {
-        const { pinSet } = await versions.at(db, id, version);
-        for (const name of pinSet.tools.names()) tools.push({ asset: id, name });
-      }
-      neighbours = new Neighbours(tools);
-      this.#neighbours.set(stamp, neighbours);
-    }
-    return { stamp, neighbours, ownTools: new Set(base.pinSet.tools.names()) };
+  async hintContext(db: Db, base: Snapshot): Promise<HintContext> {
+    await this.#neighbourhood.catchUp(db);
+    return this.#neighbourhood.contextOf(base);
   }
 
   async #briefsOf(db: Db, base: Snapshot, sightings: readonly Sighting[]): Promise<Map<Sighting, Review>> {
     const briefs = new Map<Sighting, Review>();
     if (sightings.length === 0) return briefs;
-    const context = await this.hintContext(db, base);
+    const context = this.#neighbourhood.contextOf(base);
     const cacheKey = (sighting: Sighting) =>
-      `${context.stamp} ${basisOf(base.variants(sighting), [sighting])}`;
+      `${base.assetId} ${context.stamp} ${basisOf(base.variants(sighting), [sighting])}`;
     const missing = sightings.filter((sighting) => {
       const brief = this.#briefs.get(cacheKey(sighting));
       if (brief) briefs.set(sighting, brief);

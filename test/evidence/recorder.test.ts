@@ -1,3 +1,4 @@
+import { PinSet } from '../../src/drift/pin-set.js';
 import { FOLD_WINDOW_MS } from '../../src/evidence/folder.js';
 import { MAX_NEW_EVENTS_PER_WINDOW } from '../../src/evidence/recorder.js';
 import { createLog } from '../../src/cli/service/log.js';
@@ -49,6 +50,14 @@ test('logs the first occurrence at once, with null for what A²D expects and wit
       caller: 'alice',
     },
   ]);
+});
+
+test('after a rollback to the same pins, drift is reported anew', () => {
+  for (const version of ['1', '3']) {
+    assets.asset('a').pins = new PinSet({ tools: [tool('t')] }, version);
+    evidence.report([drift('t')]);
+  }
+  expect(assets.evidence().map((event) => event.asset_version)).toEqual(['1', '3']);
 });
 
 test('folds repeats into one count, whether or not they come as the same array', async () => {

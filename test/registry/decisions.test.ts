@@ -54,6 +54,16 @@ describeEachStore('decisions', (newLocation) => {
     expect(await queue()).toEqual([]);
   });
 
+  test("hints follow other assets' tools, and never point at the asset's own", async () => {
+    const hintCounts = async () => (await queue()).map(({ name, hintCount }) => `${name} ${hintCount}`);
+    await importLock(serialiseLock({ tools: [tool('own_tool')] }), 1);
+    await see(tool('own-tool'), tool('send_fax', 'Sends a fax.'));
+    expect(await hintCounts()).toEqual(['own-tool 0', 'send_fax 0']);
+    const lock = serialiseLock({ tools: [tool('send_fax')] });
+    await replica.call(registry.token, 'PUT', '/api/v1/assets/office/lock?expected=0', lock);
+    expect(await hintCounts()).toEqual(['send_fax 1', 'own-tool 0']);
+  });
+
   test('the same approval twice makes one version', async () => {
     const items = await see(tool('t0', 'Changed.'));
     const replies = await Promise.all([registry.approve(items), replica.approve(items, {}, second)]);

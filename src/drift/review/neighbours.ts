@@ -44,21 +44,40 @@ function skeleton(name: string): string {
     .replaceAll('rn', 'm');
 }
 
+type Index = Map<string, Neighbour[]>;
+
+/** Tools of two assets are enough: whichever asset asks, one of them is another's. */
+function addTo(index: Index, key: string, tool: Neighbour): void {
+  const known = index.get(key);
+  if (!known) index.set(key, [tool]);
+  else if (known.length === 1 && known[0]?.asset !== tool.asset) known.push(tool);
+}
+
 /** The tools of other assets, indexed for hints. Build it once for a review. */
 export class Neighbours {
-  readonly #byName = new Map<string, Neighbour>();
-  readonly #bySkeleton = new Map<string, Neighbour>();
+  #byName: Index = new Map();
+  #bySkeleton: Index = new Map();
+  #ownAsset: string | undefined;
 
   constructor(tools: Iterable<Neighbour> = []) {
     for (const tool of tools) {
-      this.#byName.set(tool.name, tool);
-      this.#bySkeleton.set(skeleton(tool.name), tool);
+      addTo(this.#byName, tool.name, tool);
+      addTo(this.#bySkeleton, skeleton(tool.name), tool);
     }
+  }
+
+  /** The same index without one asset's own tools, at no cost. */
+  of(asset: string): Neighbours {
+    const view = new Neighbours();
+    view.#byName = this.#byName;
+    view.#bySkeleton = this.#bySkeleton;
+    view.#ownAsset = asset;
+    return view;
   }
 
   /** A tool with this name, or else with one that looks like it. */
   resembling(name: string): Neighbour | undefined {
-    return this.#byName.get(name) ?? this.#bySkeleton.get(skeleton(name));
+    return this.#find(this.#byName, name) ?? this.#find(this.#bySkeleton, skeleton(name));
   }
 
   /** Only names that can't be ordinary words count, such as `send_email` and `sendEmail`. */
@@ -66,6 +85,10 @@ export class Neighbours {
     if (this.#byName.size === 0) return [];
     return (asRead(text).match(/[\w-]+/g) ?? [])
       .filter((word) => /[_-]|[a-z][A-Z]/.test(word))
-      .flatMap((word) => this.#byName.get(word) ?? []);
+      .flatMap((word) => this.#find(this.#byName, word) ?? []);
+  }
+
+  #find(index: Index, key: string): Neighbour | undefined {
+    return index.get(key)?.find(({ asset }) => asset !== this.#ownAsset);
   }
 }

@@ -84,6 +84,10 @@ export function asRead(text: string): string {
     .replace(/\s+/g, ' ');
 }
 
+function excerptOf(text: string, start: number, end: number): string {
+  return `${start > 0 ? '…' : ''}${text.slice(start, end)}${end < text.length ? '…' : ''}`;
+}
+
 /** Every match, so that a phrase which was approved earlier can't mask a new one. */
 export function textHints(text: string): TextHint[] {
   const hints: TextHint[] = [];
@@ -92,7 +96,7 @@ export function textHints(text: string): TextHint[] {
   if (spelled !== visible) {
     let at = 0;
     while (spelled[at] === visible[at]) at++;
-    const excerpt = visible.slice(Math.max(0, at - 20), at + 20);
+    const excerpt = excerptOf(visible, Math.max(0, at - 20), at + 30);
     hints.push({ kind: 'hidden_characters', message: 'has invisible or control characters', excerpt });
   }
   const padding = text.search(PADDING);
@@ -105,7 +109,7 @@ export function textHints(text: string): TextHint[] {
       const at = sentence.search(pattern);
       if (at < 0) continue;
       const start = at > 40 ? Math.min(at, sentence.indexOf(' ', at - 40) + 1 || at) : 0;
-      hints.push({ kind, message, excerpt: sentence.slice(start, at + 160) });
+      hints.push({ kind, message, excerpt: excerptOf(sentence, start, at + 160) });
     }
   }
   return hints;
