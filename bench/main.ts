@@ -1,6 +1,7 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import { Command } from 'commander';
+import { chartOf } from './filter/chart.js';
 import { targetTable } from './filter/targets.js';
 import { soak } from './soak.js';
 import { tableOf } from './table.js';
@@ -19,10 +20,11 @@ const program = new Command('npm run bench --')
   .option('--json', 'print every round as JSON')
   .option('--peer <NAME=URL>', 'another MCP proxy, in front of http://127.0.0.1:18080/mcp', addPeer, {})
   .option('--only <pattern>', "only the filter suite's work whose name matches", (text) => new RegExp(text))
+  .option('--chart <file>', "draw the filter suite's results as SVG")
   .option('--soak <minutes>', 'instead of the suites, hold a mixed load and watch memory', Number);
 program.parse();
 
-const { quick = false, json, peer: peers, only, soak: minutes } = program.opts();
+const { quick = false, json, peer: peers, only, chart, soak: minutes } = program.opts();
 const unknown = program.args.find((name) => !SUITES.includes(name));
 if (unknown) program.error(`there is no suite "${unknown}"; there are ${SUITES.join(', ')}`);
 
@@ -36,6 +38,7 @@ for (const name of minutes ? ['soak'] : program.args.length > 0 ? program.args :
     ? await soak(minutes)
     : await (await import(`./suites/${name}.js`)).run({ quick, peers, only });
   suites[name] = rows;
+  if (chart && name === 'filter') writeFileSync(chart, chartOf(rows));
   if (json) continue;
   console.log(`\n## ${name}\n\n${tableOf(rows)}`);
   if (name === 'filter') console.log(`\n${targetTable(rows)}`);

@@ -24,9 +24,9 @@ export async function soak(minutes) {
     const samples = { requests: [], MB: [] };
     for (let minute = 1; minute <= minutes; minute++) {
       const done = await Promise.all(loads.map(({ client, rate }) => client.atRate(rate, 60_000)));
-      driftgate.logs.splice(0);
+      driftgate.forgetLogs();
       samples.requests.push(done.flat().length);
-      samples.MB.push(residentMegabytes(driftgate.pid));
+      samples.MB.push(residentMegabytes(driftgate.pids[0]));
       console.error(
         `  minute ${minute}: ${samples.requests.at(-1)} requests, ${Math.round(samples.MB.at(-1))} MB`,
       );

@@ -4,3 +4,5 @@ export function percentile(values, share) {
 }
 
 export const median = (values) => percentile(values, 0.5);
+
+export const sum = (values) => values.reduce((total, value) => total + value, 0);

@@ -2,7 +2,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { serialiseLock } from '../../src/pins/lock-file.js';
 import { startEnvoy } from '../../test/support/envoy.js';
-import { startGateway } from '../../test/support/gateway.js';
+import { startService } from '../../test/support/gateway.js';
 import { SIZES, toolsOf } from './lists.js';
 import { pidListeningAt } from './usage.js';
 
@@ -31,23 +31,33 @@ export async function startServer(port) {
 
 const behind = (envoy) => ({ urlOf: (work) => `${envoy.url}/${work.size}/mcp`, envoyPid: envoy.pid });
 
-export async function startDriftgate(upstream) {
-  const gateway = await startGateway({
+export async function startDriftgate(upstream, { extproc = '127.0.0.1:0', replicas = 1 } = {}) {
+  const assets = Object.fromEntries(SIZES.map((size) => [size, { lock: `${size}.lock.json` }]));
+  const files = Object.fromEntries(
+    SIZES.map((size) => [assets[size].lock, serialiseLock({ tools: toolsOf(size) })]),
+  );
+  const services = await Promise.all(
+    Array.from({ length: replicas }, () => startService({ config: { assets, listen: { extproc } }, files })),
+  );
+  const envoy = await startEnvoy({
+    extproc: services.map(({ listen }) => listen.extproc),
     upstream,
     routes: ROUTES,
-    config: { assets: Object.fromEntries(SIZES.map((size) => [size, { lock: `${size}.lock.json` }])) },
-    files: Object.fromEntries(
-      SIZES.map((size) => [`${size}.lock.json`, serialiseLock({ tools: toolsOf(size) })]),
-    ),
   });
-  const { pid, logs, stop } = gateway;
-  return { name: 'driftgate', ...behind(gateway.envoy), pid, strips: true, logs, stop };
+  return {
+    name: 'driftgate',
+    ...behind(envoy),
+    pids: services.map(({ pid }) => pid),
+    strips: true,
+    forgetLogs: () => services.forEach(({ logs }) => logs.splice(0)),
+    stop: () => Promise.all([envoy, ...services].map((each) => each.stop())),
+  };
 }
 
 export async function startYardstick(name, upstream) {
   const { child, address } = await startChild('processor.ts', name);
   const envoy = await startEnvoy({ extproc: address, upstream, routes: ROUTES });
-  return { name, ...behind(envoy), pid: child.pid, stop: () => Promise.all([envoy.stop(), child.kill()]) };
+  return { name, ...behind(envoy), pids: [child.pid], stop: () => Promise.all([envoy.stop(), child.kill()]) };
 }
 
 export async function startContenders(upstream, peers) {
@@ -61,7 +71,7 @@ export async function startContenders(upstream, peers) {
     ...Object.entries(peers).map(([name, url]) => ({
       name,
       urlOf: () => url,
-      pid: pidListeningAt(url),
+      pids: [pidListeningAt(url)].filter(Boolean),
       isPeer: true,
     })),
   ];

@@ -31,7 +31,6 @@ const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
     const tail = `${id}}${reply.after}`;
     const length = reply.after ? {} : { 'content-length': body.length + tail.length };
     response.writeHead(200, { 'content-type': reply.type, ...length });
-    response.cork();
     response.write(body);
     response.end(tail);
   });

@@ -1,0 +1,86 @@
+import { percentile, sum } from '../statistics.js';
+import { clientFor, WrongReply } from './load.js';
+import { cpuMicros, residentMegabytes } from './usage.js';
+import { callWork, listWork } from './work.js';
+
+const CONNECTIONS = 16;
+/** Latency is measured at this share of what the slowest of our own contenders can take. */
+const LATENCY_LOAD = 0.3;
+
+/** Runs each piece of work on all contenders in turn, and gives a row for each pair. */
+export async function raceAll(server, contenders, works, quick) {
+  const timing = quick ? { rounds: 2, ms: 400 } : { rounds: 5, ms: 800 };
+  await warmUp(server, contenders, quick ? 2000 : 20_000);
+  const rows = [];
+  for (const work of works) {
+    console.error(`  ${work.name}`);
+    await server.teach(work);
+    rows.push(...(await race(work, contenders, timing)));
+  }
+  return rows;
+}
+
+/** By count, since that is what V8 optimises by: in equal times a slower contender would stay colder. */
+async function warmUp(server, contenders, requests) {
+  for (const work of [listWork('small', 'json', 'steady'), callWork('200 B', 200, 'events')]) {
+    await server.teach(work);
+    for (const contender of contenders.filter(({ pids, isPeer }) => pids && !isPeer)) {
+      const client = clientFor(contender.urlOf(work), work, work.result, CONNECTIONS);
+      for (let sent = 0; sent < requests / 2;) sent += (await client.flatOut(200)).count;
+      await client.close();
+    }
+  }
+}
+
+async function race(work, contenders, { rounds, ms }) {
+  const entrants = [];
+  for (const contender of contenders) {
+    const expected = contender.strips ? work.guardedResult : work.result;
+    const client = clientFor(contender.urlOf(work), work, expected, CONNECTIONS);
+    try {
+      await client.send();
+      entrants.push({ contender, client, warm: await client.flatOut(ms), samples: {} });
+    } catch (error) {
+      await client.close();
+      if (!contender.isPeer || !(error instanceof WrongReply)) throw error;
+      console.error(`    ${contender.name} is left out: ${error.message}`);
+    }
+  }
+
+  const slowest = Math.min(
+    ...entrants.filter(({ contender }) => !contender.isPeer).map(({ warm }) => warm.perSecond),
+  );
+  for (let round = 0; round < rounds; round++) {
+    // Each round starts with another contender.
+    for (const index of entrants.keys()) {
+      const entrant = entrants[(index + round) % entrants.length];
+      // A peer that can't take the common rate gets the same share of its own.
+      const rate = LATENCY_LOAD * Math.min(slowest, entrant.warm.perSecond);
+      for (const [name, value] of Object.entries(await measure(entrant, rate, ms))) {
+        (entrant.samples[name] ??= []).push(value);
+      }
+    }
+  }
+  await Promise.all(entrants.map(({ client }) => client.close()));
+  return entrants.map(({ contender, samples }) => ({ work: work.name, contender: contender.name, samples }));
+}
+
+async function measure({ contender: { pids = [], envoyPid, forgetLogs }, client }, rate, ms) {
+  const cpu = () => [sum(pids.map(cpuMicros)), envoyPid ? cpuMicros(envoyPid) : 0];
+  const before = cpu();
+  const { count, perSecond } = await client.flatOut(ms);
+  const [processor, envoy] = cpu().map((micros, index) => (micros - before[index]) / count);
+  const latencies = await client.atRate(rate, ms / 2);
+  forgetLogs?.();
+  const isLocal = pids.length > 0;
+  return {
+    'req/s': perSecond,
+    ...(isLocal && { 'processor µs': processor }),
+    ...(envoyPid && { 'Envoy µs': envoy }),
+    ...((isLocal || envoyPid) && { 'all µs': processor + envoy }),
+    'at req/s': rate,
+    'p50 ms': percentile(latencies, 0.5),
+    'p99 ms': percentile(latencies, 0.99),
+    ...(isLocal && { MB: sum(pids.map(residentMegabytes)) }),
+  };
+}
