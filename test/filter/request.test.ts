@@ -147,6 +147,14 @@ describe('under a PDP', () => {
     expect(await mayCall('pay')).toBe(true);
   });
 
+  test('what it blocks is not callable, even with no pins and onSpecUnavailable', async () => {
+    const failOpen = { onSpecUnavailable: true, onPdpUnavailable: true };
+    const { listed, mayCall, asset } = harness({ pdp: keeping('pay'), failOpen });
+    asset.pins = undefined;
+    await listed(APPROVED);
+    expect([await mayCall('find'), await mayCall('pay')]).toEqual([false, true]);
+  });
+
   test('once it is down, the pins decide on lists and calls', async () => {
     const { listed, mayCall, asset } = harness({ pdp: keeping('pay') });
     await listed(APPROVED);

@@ -12,6 +12,7 @@ import { outlineList, type ListOutline } from './list-outline.js';
 import { judgeItem, LocalList } from './local-list.js';
 import {
   NOTHING_FOUND,
+  PDP_UNAVAILABLE,
   ruleLocally,
   ruleOnInstructions,
   ruleOnRemovals,
@@ -136,18 +137,14 @@ export class Judge {
     } catch (caught) {
       return this.withoutPdp(list, messageOf(caught), occasion);
     }
-    this.pdpMemory.record(list.verdicts, kept);
+    this.pdpMemory.record(list.verdicts, kept, this.pins !== undefined);
     const ruling = ruleByPdp(list, kept, this.policy.mode, this.pins !== undefined);
     return this.concludeList('tool', list, ruling, occasion);
   }
 
   private withoutPdp(list: LocalList, cause: string, occasion: Occasion): Outcome {
     const failsOpen = this.policy.failOpen.onPdpUnavailable;
-    const refusal = {
-      class: 'pdp_unavailable',
-      message: 'the policy decision point did not answer',
-    } as const;
-    const outage = ruleWithout(refusal, failsOpen, this.policy);
+    const outage = ruleWithout(PDP_UNAVAILABLE, failsOpen, this.policy);
     const findings = outage.findings.map((finding) => ({ ...finding, note: cause }));
     const outcome = this.conclude('tool', { ...outage, findings }, occasion);
     if (!failsOpen) return outcome;

@@ -15,6 +15,11 @@ export const SPEC_UNAVAILABLE: Refusal = {
   message: 'no approved pins are loaded for this server',
 };
 
+export const PDP_UNAVAILABLE: Refusal = {
+  class: 'pdp_unavailable',
+  message: 'the policy decision point did not answer',
+};
+
 export function ruleLocally(kind: DescriptorKind, list: LocalList, policy: Policy): Ruling {
   return ruleOn(list, policy.mode, (item) => {
     if (item.verdict?.status === 'approved') return KEPT;

@@ -63,7 +63,7 @@ export class PdpMemory {
     private readonly clock: Clock,
   ) {}
 
-  record(verdicts: readonly Verdict[], kept: ReadonlySet<string>): void {
+  record(verdicts: readonly Verdict[], kept: ReadonlySet<string>, hasPins: boolean): void {
     for (const { name, digest, status } of verdicts) {
       const last = this.words.get(name);
       if (kept.has(name)) {
@@ -72,7 +72,8 @@ export class PdpMemory {
         if (status !== 'drifted') this.quarantine.approve('tool', name, (seen) => seen.digest === digest);
         continue;
       }
-      if (last || status !== 'unpinned') {
+      // With pins, the gate refuses an unpinned name without being told.
+      if (last || status !== 'unpinned' || !hasPins) {
         this.words.set(name, { isKept: false, blockedAt: this.clock(), blockedDigest: digest });
       }
       // So that the block survives a restart. No contract: the pins that approve it must not lift it.

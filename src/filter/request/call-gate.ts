@@ -2,8 +2,17 @@ import { actionOnDrift } from '../../drift/treatment.js';
 import type { Finding } from '../../evidence/finding.js';
 import { INVOKED_KIND, type RpcCall } from '../../mcp/request.js';
 import type { Judge } from '../judge/judge.js';
-import { boundedName } from '../judge/ruling.js';
+import { PDP_UNAVAILABLE, ruleWithout } from '../judge/local-ruling.js';
+import { boundedName, type Outcome } from '../judge/ruling.js';
 import type { Refusal } from '../refusal.js';
+
+/** For when the pins may not stand in for a PDP that is down, or there are none. */
+function withoutDecider(judge: Judge, byPdp: boolean): Outcome | undefined {
+  const { asset, policy } = judge;
+  if (byPdp && !policy.failOpen.onPdpUnavailable && asset.pdp?.isDown())
+    return ruleWithout(PDP_UNAVAILABLE, false, policy);
+  return judge.pins ? undefined : judge.withoutPins();
+}
 
 /** Refuses a call to what `enforce` keeps out of lists. The other modes only report it. */
 export function gateCall(judge: Judge, call: RpcCall, caller: string | undefined): Refusal | undefined {
@@ -14,10 +23,10 @@ export function gateCall(judge: Judge, call: RpcCall, caller: string | undefined
   const byPdp = kind === 'tool' && asset.pdp !== undefined;
   const pdpAllows = byPdp ? judge.pdpMemory.allows(call.name) : undefined;
   if (pdpAllows) return undefined;
-  if (!judge.pins && pdpAllows === undefined) {
-    const { findings, refusal } = judge.withoutPins();
-    asset.evidence.report(findings, caller);
-    return refusal;
+  const undecided = pdpAllows === undefined && withoutDecider(judge, byPdp);
+  if (undecided) {
+    asset.evidence.report(undecided.findings, caller);
+    return undecided.refusal;
   }
 
   const catalog = judge.catalog(kind);
