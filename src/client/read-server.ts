@@ -1,7 +1,7 @@
 import { DriftgateError, messageOf } from '../base/error.js';
 import type { Json, JsonObject } from '../base/json.js';
-import { digestOf, type Descriptor } from '../drift/descriptor.js';
-import type { Approvals } from '../drift/pin-set.js';
+import { digestOf, type Descriptor, type DescriptorKind } from '../drift/descriptor.js';
+import type { Approvals, Marked, Named } from '../drift/pin-set.js';
 import { connect, offers, type Connection, type ConnectOptions } from './connect.js';
 import { descriptorList } from './descriptor-list.js';
 import { HANDSHAKE_REVISION } from './revisions.js';
@@ -16,7 +16,7 @@ const PROBE_GRACE_MS = 2000;
 
 type Offer = Required<Approvals>;
 
-export interface ServerListing extends Offer {
+export interface ServerListing extends Offer, Required<Marked> {
   readonly transport: Transport['name'];
   /** Those that were read; none without a handshake. */
   readonly revisions: readonly string[];
@@ -63,6 +63,7 @@ export async function readServer(target: Target, { timeoutMs }: ConnectOptions =
       tools: distinct(views.flatMap(({ tools }) => tools)),
       prompts: distinct(views.flatMap(({ prompts }) => prompts)),
       instructions: distinct(views.flatMap(({ instructions }) => instructions)),
+      optional: [...notInEvery(views, 'tool'), ...notInEvery(views, 'prompt')],
       transport: first.session.transport.name,
       revisions: [...revisions],
       warnings,
@@ -70,6 +71,13 @@ export async function readServer(target: Target, { timeoutMs }: ConnectOptions =
   } catch (caught) {
     throw describeFailure(target, caught);
   }
+}
+
+function notInEvery(views: readonly Offer[], subject: DescriptorKind): Named[] {
+  const shown = views.map((view) => new Set(view[`${subject}s`].map(({ name }) => name)));
+  return [...new Set(shown.flatMap((names) => [...names]))]
+    .filter((name) => shown.some((names) => !names.has(name)))
+    .map((name) => ({ subject, name }));
 }
 
 function distinct<Item extends Json>(items: Item[]): Item[] {

@@ -42,6 +42,7 @@ export class Catalog {
   constructor(
     readonly kind: DescriptorKind,
     descriptors: readonly Descriptor[],
+    private readonly optional: ReadonlySet<string> = new Set(),
   ) {
     for (const descriptor of descriptors) {
       const variants = this.#variants.get(descriptor.name) ?? [];
@@ -92,9 +93,9 @@ export class Catalog {
       : { name, digest, status: 'equivalent', changes: ['metadata_changed'], approved: nearest.approved };
   }
 
-  /** Pinned names that a complete list lacks. */
+  /** Pinned names that a complete list lacks, and should have. */
   missingFrom(listed: ReadonlySet<string>): string[] {
-    return this.names().filter((name) => !listed.has(name));
+    return this.names().filter((name) => !listed.has(name) && !this.optional.has(name));
   }
 }
 

@@ -1,8 +1,8 @@
 import { DriftgateError } from '../base/error.js';
 import { isJsonObject, type Json, type JsonObject } from '../base/json.js';
 import { printable } from '../base/printable.js';
-import { digestOf, isDescriptor, type Descriptor } from '../drift/descriptor.js';
-import type { Approvals } from '../drift/pin-set.js';
+import { digestOf, isDescriptor, type Descriptor, type DescriptorKind } from '../drift/descriptor.js';
+import { namesOf, type Approvals, type Marked, type Named } from '../drift/pin-set.js';
 import { within } from '../files/file-error.js';
 import { readBytes } from '../files/read.js';
 import { parseJson } from '../mcp/parse-json.js';
@@ -11,21 +11,32 @@ const LOCK_VERSION = 1;
 const SECTIONS = ['instructions', 'prompts', 'tools'] as const;
 
 /** A lock file pins everything: an empty section means that nothing of that kind is approved. */
-export type Lock = Required<Approvals>;
+export type Lock = Required<Approvals> & Marked;
 
 /** Descriptors keep the key order that the server sent, since a model reads a restored one in that order. */
-export function serialiseLock({ tools, prompts = [], instructions = [] }: Approvals): string {
-  const entries = (descriptors: readonly Descriptor[]) =>
-    distinct(
+export function serialiseLock({
+  tools,
+  prompts = [],
+  instructions = [],
+  optional,
+}: Approvals & Marked): string {
+  const entries = (subject: DescriptorKind, descriptors: readonly Descriptor[]) => {
+    const marked = namesOf(subject, optional);
+    return distinct(
       descriptors
         .toSorted((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)))
-        .map((descriptor) => ({ digest: digestOf(descriptor), descriptor })),
+        .map((descriptor) => ({
+          digest: digestOf(descriptor),
+          optional: marked.has(descriptor.name) || undefined,
+          descriptor,
+        })),
     );
+  };
   const lock = {
     lockVersion: LOCK_VERSION,
     instructions: distinct(instructions.map((text) => ({ digest: digestOf(text), text }))),
-    prompts: entries(prompts),
-    tools: entries(tools),
+    prompts: entries('prompt', prompts),
+    tools: entries('tool', tools),
   };
   return `${escapeHidden(JSON.stringify(lock, null, 2))}\n`;
 }
@@ -67,6 +78,7 @@ export function parseLock(value: Json, origin: string): Lock {
   };
   checkKeys(value, ['lockVersion', ...SECTIONS], '');
 
+  const optional: Named[] = [];
   const section = <Item extends Descriptor | string>(
     name: (typeof SECTIONS)[number],
     key: 'descriptor' | 'text',
@@ -78,7 +90,7 @@ export function parseLock(value: Json, origin: string): Lock {
     for (const [index, entry] of entries.entries()) {
       const place = `${name}[${index}]`;
       if (!isJsonObject(entry)) throw refuse(`${place}: must be an object with "digest" and "${key}"`);
-      checkKeys(entry, ['digest', key], `${place}: `);
+      checkKeys(entry, key === 'text' ? ['digest', key] : ['digest', key, 'optional'], `${place}: `);
       const item = entry[key];
       if (!isItem(item)) {
         throw refuse(`${place}.${key}: must be ${key === 'text' ? 'a string' : 'an object with a "name"'}`);
@@ -91,6 +103,12 @@ export function parseLock(value: Json, origin: string): Lock {
             'Undo that change, or delete the entry, and use `driftgate approve`',
         );
       }
+      if (entry.optional !== undefined && typeof entry.optional !== 'boolean') {
+        throw refuse(`${place}.optional: must be true or false`);
+      }
+      if (entry.optional && isDescriptor(item)) {
+        optional.push({ subject: name === 'tools' ? 'tool' : 'prompt', name: item.name });
+      }
       items.set(entry.digest, item);
     }
     return [...items.values()];
@@ -100,6 +118,7 @@ export function parseLock(value: Json, origin: string): Lock {
     tools: section('tools', 'descriptor', isDescriptor),
     prompts: section('prompts', 'descriptor', isDescriptor),
     instructions: section('instructions', 'text', (item) => typeof item === 'string'),
+    ...(optional.length > 0 && { optional }),
   };
 }
 

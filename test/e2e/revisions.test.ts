@@ -40,7 +40,7 @@ describeWithEnvoy('each revision and transport', () => {
       upstream: everything.origin,
       wirings: WIRINGS,
       assets: {
-        ...inEachMode({ pins: lock }),
+        ...inEachMode({ pins: lock, enforce: { allowRemovedTools: false } }),
         drifted: { pins: outdated(lock, 'get-tiny-image') },
         stateless: { pins: statelessLock, ...onStateless },
         'stateless-drifted': { pins: outdated(statelessLock, 'lookup_account'), ...onStateless },
@@ -64,10 +64,8 @@ describeWithEnvoy('each revision and transport', () => {
 
       test.each(MODES)('sees in %s what it sees directly', async (mode) => {
         expect(await visit(gateway.at(mode, 'generated', PATHS[transport]), job)).toEqual(directly);
-        // It hides some tools from a client without sampling, elicitation or roots.
-        const isHidden = (line) =>
-          line.class === 'removed_tool' && /sampling|elicitation|roots/.test(line.tool_name);
-        expect((await gateway.evidenceOf(mode)).filter((line) => !isHidden(line))).toEqual([]);
+        // Though it hides some tools from a client without sampling, elicitation or roots.
+        expect(await gateway.evidenceOf(mode)).toEqual([]);
       });
 
       test.each(WIRINGS)('loses what drifted, and is refused, under the %s wiring', async (wiring) => {

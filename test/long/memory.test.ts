@@ -146,15 +146,20 @@ describeNeeding('prlimit')('a process capped at 512 MB', () => {
       'a list': () => `{"id":1,"result":{"tools":[${many('0,')}0]}}`,
       'one descriptor': () =>
         `{"id":1,"result":{"tools":[{"name":"steady","inputSchema":{"enum":[${many('{},')}0]}}]}}`,
+      'a batch of lists': () => `[${Array(100).fill(`{"result":{"tools":[${'0,'.repeat(99_999)}0]}}`)}]`,
       'a batch': () => `[${many('{},')}0]`,
       'a result': () => `{"id":1,"result":{${many('"a":0,')}"tools":[{"name":"added"}]}}`,
     };
 
-    test.each(Object.keys(CROWDS))('survives 30 MB of tiny values in %s', async (name) => {
-      server.script = () => ({ body: CROWDS[name]() });
-      const { status, text } = await send(gateway.at('enforce'), { body: rpc('tools/list') });
-      expect([status, text.includes('"added"')]).toEqual([200, false]);
-    });
+    test.each(Object.keys(CROWDS))(
+      'survives 30 MB of tiny values in %s',
+      async (name) => {
+        server.script = () => ({ body: CROWDS[name]() });
+        const { status, text } = await send(gateway.at('enforce'), { body: rpc('tools/list') });
+        expect([status, text.includes('"added"')]).toEqual([200, false]);
+      },
+      FIVE_MINUTES,
+    );
 
     test('refuses 16 gzip bombs at once', async () => {
       server.script = REPLIES['a gzip bomb of JSON'];

@@ -24,6 +24,17 @@ test('pins the absence of prompts and instructions', () => {
   expect(parse(serialiseLock({ tools: [] }))).toEqual({ tools: [], prompts: [], instructions: [] });
 });
 
+test('marks optional names, which a list may lack', () => {
+  const optional = [
+    { subject: 'tool', name: 'a' },
+    { subject: 'prompt', name: 'gone' },
+  ];
+  const written = serialiseLock({ ...approvals, optional });
+  expect(parse(written).optional).toEqual([optional[0]]);
+  expect(new PinSet(parse(written)).tools.missingFrom(new Set())).toEqual(['b']);
+  expect(() => parse(written.replace('true', '"yes"'))).toThrow('tools[0].optional: must be true or false');
+});
+
 test('spells out hidden characters, and leaves readable ones', () => {
   const written = serialiseLock({ tools: [tool('a', 'é字\u202e\u{E0041}\u009b')] });
   expect(written).toContain('"é字\\u202e\\udb40\\udc41\\u009b"');

@@ -1,6 +1,6 @@
 import { DriftgateError } from '../../base/error.js';
 import { printableLine } from '../../base/printable.js';
-import { applyReviewed } from '../../drift/review/apply-reviewed.js';
+import { applyReviewed, keyOf } from '../../drift/review/apply-reviewed.js';
 import { isDrift } from '../../drift/review/compare.js';
 import { updateLockFile } from '../../pins/lock-file-update.js';
 import { chooseByAsking, chooseInBulk, chooseNamed } from './choose.js';
@@ -36,7 +36,8 @@ export async function approve(source: readonly string[], options: ApproveOptions
 
   const workspace = await openWorkspace(options);
   const pins = await readPins(workspace);
-  const report = await buildReport(pins, await readSource(source, options, workspace), workspace);
+  const listing = await readSource(source, options, workspace);
+  const report = await buildReport(pins, listing, workspace);
   if (expected !== undefined) refuseIfChanged(report, expected, options);
 
   const { items } = report;
@@ -49,9 +50,12 @@ export async function approve(source: readonly string[], options: ApproveOptions
       : await chooseByAsking(items);
   const chosen = new Set(picked.filter(({ status }) => status !== 'approved'));
   if (chosen.size > 0) {
-    await updateLockFile(workspace.lockPath, (current) =>
-      applyReviewed(current, { pins, comparisons: items, chosen }, options),
-    );
+    const keys = new Set([...chosen].map(keyOf));
+    const optional = listing.optional?.filter((each) => keys.has(keyOf(each))) ?? [];
+    await updateLockFile(workspace.lockPath, (current) => ({
+      ...applyReviewed(current, { pins, comparisons: items, chosen }, options),
+      optional: [...(current.optional ?? []), ...optional],
+    }));
   }
 
   const waiting = items.filter((item) => isDrift(item) && !chosen.has(item)).length;

@@ -28,8 +28,8 @@ export async function pin(source: readonly string[], options: SourceOptions): Pr
       `${source.join(' ')}: nextCursor: this is one page of a longer list. Pin the server's URL, or save all pages as one list`,
     );
   }
-  const { tools = [], prompts = [], instructions = [] } = listing;
-  await createAtomically(lockPath, serialiseLock({ tools, prompts, instructions }));
+  const { tools = [], prompts = [], instructions = [], optional } = listing;
+  await createAtomically(lockPath, serialiseLock({ tools, prompts, instructions, optional }));
 
   const context = { neighbours: await readNeighbours(workspace), ownTools: new Set(tools.map(nameOf)) };
   const pinned = compare({ tools: [], prompts: [], instructions: [] }, listing).map(

@@ -1,7 +1,6 @@
 import { sha256 } from '../../base/sha256.js';
 import type { Policy } from '../../config/policy.js';
-import { Catalog } from '../../drift/catalog.js';
-import type { Approvals } from '../../drift/pin-set.js';
+import { PinSet, type Approvals } from '../../drift/pin-set.js';
 import { compare, nameOf, type Comparison, type Listing, type Status } from '../../drift/review/compare.js';
 import { review, riskiestFirst, type Review } from '../../drift/review/review.js';
 import { treatmentOf } from '../../drift/treatment.js';
@@ -73,7 +72,7 @@ function forecast(
   rules: typeof DEFAULT_RULES,
   isMapped: (name: string) => boolean,
 ): Forecast {
-  const catalog = new Catalog('tool', pins.tools);
+  const catalog = new PinSet(pins).tools;
   const judged = tools
     .map((tool) => catalog.classify(tool))
     .map((verdict) => ({ ...verdict, treatment: treatmentOf(verdict, rules) }));

@@ -12,7 +12,7 @@ export interface Reviewed {
   readonly chosen: ReadonlySet<Comparison>;
 }
 
-const keyOf = ({ subject, name }: { subject: Subject; name: string }) => `${subject} ${name}`;
+export const keyOf = ({ subject, name }: { subject: Subject; name: string }) => `${subject} ${name}`;
 
 /**
  * Applies a review to the pins as they are now. What others did to other names meanwhile is kept. Replacing what

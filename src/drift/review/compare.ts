@@ -1,6 +1,6 @@
 import { Catalog } from '../catalog.js';
 import { digestOf, type Change, type Descriptor, type DescriptorKind } from '../descriptor.js';
-import type { Approvals } from '../pin-set.js';
+import type { Approvals, Marked } from '../pin-set.js';
 
 export type Subject = DescriptorKind | 'instructions';
 export type Status = 'approved' | 'equivalent' | 'drifted' | 'unpinned' | 'removed';
@@ -16,7 +16,7 @@ export function nameOf(value: Approvable): string {
 }
 
 /** What a server offers. A kind that is absent was not looked at, and is not compared. */
-export interface Listing extends Partial<Approvals> {
+export interface Listing extends Partial<Approvals>, Marked {
   /** Not the whole of a list, so it proves no removal. */
   readonly partial?: boolean;
 }

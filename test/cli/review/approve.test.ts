@@ -1,4 +1,5 @@
 import { digestOf } from '../../../src/drift/descriptor.js';
+import { serialiseLock } from '../../../src/pins/lock-file.js';
 import { scriptedServers, tool } from '../../client/scripted-server.js';
 import { commandIn, LOCK, workspace } from './workspace.js';
 
@@ -20,6 +21,16 @@ test.each([
   const { run, lock } = upgraded();
   expect((await run(`approve list.json ${flags}`)).code).toBe(0);
   expect(lock().tools).toEqual(expected);
+});
+
+test('marks of optional tools come with their approval, and outlast others', async () => {
+  const { run, lock, write } = workspace();
+  const marked = (...names) => names.map((name) => ({ subject: 'tool', name }));
+  write(LOCK, serialiseLock({ tools: pins, optional: marked('a') }));
+  write('other.json', serialiseLock({ tools: [a2, b2, added], optional: marked('b', 'new') }));
+  await run('approve other.json --tool a new');
+  await run('withdraw --tool gone');
+  expect([lock().tools, lock().optional]).toEqual([[a2, pins[1], added], marked('a', 'new')]);
 });
 
 test('with no selection it asks, the riskiest first, and no is the default', async () => {
