@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { HintContext } from '../drift/review/hints.js';
 import { riskiestFirst, type Review } from '../drift/review/review.js';
@@ -102,8 +103,12 @@ export class Reviews {
     for (const sighting of missing) {
       const value = values.get(keyOf(sighting));
       if (value === undefined) continue;
-      const reviewed = reviewEntry(base, { ...sighting, value }, context);
-      const brief = { ...reviewed, live: undefined, approved: undefined, details: [] };
+      // A server chooses how much there is to read, and gateways must get their verdicts meanwhile.
+      await nextTurn();
+      const brief = this.#briefs.get(cacheKey(sighting)) ?? {
+        ...reviewEntry(base, { ...sighting, value }, context),
+        ...{ live: undefined, approved: undefined, details: [] },
+      };
       this.#briefs.set(cacheKey(sighting), brief);
       briefs.set(sighting, brief);
     }
