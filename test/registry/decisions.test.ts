@@ -1,4 +1,5 @@
 import { digestOf } from '../../src/drift/descriptor.js';
+import { parseSpec } from '../../src/pins/a2d/replies.js';
 import { serialiseLock } from '../../src/pins/lock-file.js';
 import { describeEachStore } from '../support/postgres.js';
 import { startTestRegistry, tool } from '../support/registry.js';
@@ -62,6 +63,16 @@ describeEachStore('decisions', (newLocation) => {
     const lock = serialiseLock({ tools: [tool('send_fax')] });
     await replica.call(registry.token, 'PUT', '/api/v1/assets/office/lock?expected=0', lock);
     expect(await hintCounts()).toEqual(['send_fax 1', 'own-tool 0']);
+  });
+
+  test("a lock file's optional marks are a version, outlast an approval, and reach gateways", async () => {
+    const optional = [{ subject: 'tool', name: 't1' }];
+    expect((await importLock(serialiseLock({ ...PINS, optional }), 1)).body).toEqual({ version: 2 });
+    await registry.approve(await see(tool('t1', 'Changed.')));
+    const tools = PINS.tools.with(1, tool('t1', 'Changed.'));
+    expect((await replica.api(`assets/${asset}/lock`)).text).toBe(serialiseLock({ tools, optional }));
+    const pins = parseSpec(Buffer.from((await replica.a2d(asset, 'spec')).text));
+    expect(pins.tools.missingFrom(new Set(NAMES.slice(2)))).toEqual(['t0']);
   });
 
   test('the same approval twice makes one version', async () => {

@@ -17,6 +17,7 @@ export const approvalsSchema = z.object({
     .union([z.array(z.string()), z.string()])
     .nullish()
     .transform((texts) => (typeof texts === 'string' ? [texts] : (texts ?? undefined))),
+  optional: z.array(z.object({ subject: z.enum(['tool', 'prompt']), name: z.string() })).optional(),
 });
 
 const names = z

@@ -1,8 +1,7 @@
 import { digestOf } from '../../drift/descriptor.js';
-import { PinSet } from '../../drift/pin-set.js';
+import { PinSet, type Approvals, type Marked } from '../../drift/pin-set.js';
 import { pinnedOf } from '../../drift/review/approval.js';
 import { nameOf, type Approvable, type Subject } from '../../drift/review/compare.js';
-import type { Approvals } from '../../drift/pin-set.js';
 
 export const SUBJECTS = ['tool', 'prompt', 'instructions'] as const;
 
@@ -15,6 +14,8 @@ export interface Ref {
 export interface Entry extends Ref {
   readonly name: string;
   readonly value: Approvable;
+  /** As in a lock file: the server shows it to some clients only. */
+  readonly optional?: boolean;
 }
 
 export interface Pin extends Entry {
@@ -29,18 +30,23 @@ export function entryOf(subject: Subject, value: Approvable): Entry {
   return { subject, value, name: nameOf(value), digest: digestOf(value) };
 }
 
-export function entriesOf(approvals: Approvals): Entry[] {
-  return SUBJECTS.flatMap((subject) => pinnedOf(approvals, subject).map((value) => entryOf(subject, value)));
+export function entriesOf(approvals: Approvals & Marked): Entry[] {
+  const marked = new Set(approvals.optional?.map(nameKeyOf));
+  return SUBJECTS.flatMap((subject) =>
+    pinnedOf(approvals, subject).map((value) => entryOf(subject, value)),
+  ).map((entry) => ({ ...entry, optional: marked.has(nameKeyOf(entry)) }));
 }
 
-export function approvalsOf(entries: readonly Entry[]): Required<Approvals> {
+export function approvalsOf(entries: readonly Entry[]): Required<Approvals> & Marked {
   const values = (wanted: Subject) =>
     entries.flatMap(({ subject, value }) => (subject === wanted ? [value] : []));
+  const optional = entries.flatMap(({ subject, name, optional }) => (optional ? [{ subject, name }] : []));
   return {
     tools: values('tool'),
     prompts: values('prompt'),
     instructions: values('instructions'),
-  } as Required<Approvals>;
+    ...(optional.length > 0 && { optional }),
+  } as Required<Approvals> & Marked;
 }
 
 export function byName<Item extends Pick<Entry, 'subject' | 'name'>>(
@@ -57,7 +63,7 @@ export function byName<Item extends Pick<Entry, 'subject' | 'name'>>(
 
 /** One version of one asset. Immutable. */
 export class Snapshot {
-  readonly approvals: Required<Approvals>;
+  readonly approvals: Required<Approvals> & Marked;
   readonly pinSet: PinSet;
   readonly #byKey: Map<string, Pin>;
   readonly #byName: Map<string, Pin[]>;

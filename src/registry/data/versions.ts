@@ -10,7 +10,7 @@ const CACHED_PINS = 100_000;
 const NAMES_IN_SUMMARY = 6;
 const HISTORY_PAGE = 50;
 
-type Manifest = [subject: Subject, digest: string, since: number][];
+type Manifest = [subject: Subject, digest: string, since: number, optional: boolean][];
 
 export interface Authorship {
   readonly actor: string;
@@ -18,7 +18,7 @@ export interface Authorship {
 }
 
 export interface ChangeSummary {
-  /** Of the names that gained or lost a variant. */
+  /** Of the names that gained or lost a variant, or the mark `optional`. */
   readonly count: number;
   readonly names: readonly string[];
 }
@@ -84,9 +84,9 @@ export class Versions {
         .execute();
       for (const { digest, json } of rows) contents.set(digest, json);
     }
-    const pins = manifest.map(([subject, digest, since]) => {
+    const pins = manifest.map(([subject, digest, since, optional]) => {
       const value = JSON.parse(contents.get(digest) ?? '') as Approvable;
-      return { subject, digest, since, value, name: nameOf(value) };
+      return { subject, digest, since, optional, value, name: nameOf(value) };
     });
     const snapshot = new Snapshot(assetId, version, pins);
     this.#snapshots.set(key, snapshot);
@@ -102,7 +102,9 @@ export class Versions {
   ): Promise<{ version: number; added: Entry[] }> {
     const entries = entriesOf(approvals);
     const { added, removed } = base.difference(entries);
-    if (base.version > 0 && added.length + removed.length === 0) return { version: base.version, added };
+    const marked = entries.filter((entry) => base.find(entry)?.optional === !entry.optional);
+    const changed = [...added, ...removed, ...marked];
+    if (base.version > 0 && changed.length === 0) return { version: base.version, added };
 
     const version = base.version + 1;
     for (const batch of inBatches(added)) {
@@ -116,6 +118,7 @@ export class Versions {
       entry.subject,
       entry.digest,
       base.find(entry)?.since ?? version,
+      entry.optional ?? false,
     ]);
     await db
       .insertInto('registry_versions')
@@ -127,7 +130,7 @@ export class Versions {
         action,
         note,
         manifest_json: JSON.stringify(manifest),
-        changes_json: JSON.stringify(summarise([...added, ...removed])),
+        changes_json: JSON.stringify(summarise(changed)),
       })
       .execute();
     const state = { version, tools: new Set(approvals.tools.map(nameOf)).size };
