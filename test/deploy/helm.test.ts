@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { VERSION } from '../../src/base/version.js';
+import { loadConfig } from '../../src/config/load.js';
 import { serialiseLock } from '../../src/pins/lock-file.js';
 import { newAuthority } from '../support/certificates.js';
 import { LOCK } from '../support/drifted.js';
@@ -79,7 +80,7 @@ describeNeeding('helm')('the Helm chart', () => {
   });
 
   test('the service starts on what it renders, with a lock past 256 KiB in a ConfigMap of its own', async () => {
-    const awkward = 'Quotes " \\ {{ .Values }} é 🙂 \u2028\t'.repeat(20);
+    const awkward = 'Quotes " \\ {{ .Values }} <no value> é 🙂 \u2028\t'.repeat(20);
     const large = serialiseLock({ tools: Array.from({ length: 400 }, (_, n) => tool(`t${n}`, awkward)) });
     expect(large.length).toBeGreaterThan(2 ** 18);
     writeFileSync(join(folder, 'large.json'), large);
@@ -133,6 +134,22 @@ describeNeeding('helm')('the Helm chart', () => {
     ]);
   });
 
+  test("one asset's mandates on PostgreSQL leave the other assets without", async () => {
+    const { ConfigMap } = render({
+      config: { a2d: { baseUrl: 'http://registry.example', assetId: 'top' } },
+      assets: { pay: MANDATES.config, search: {} },
+      secrets: { storeUrl: secret('url'), signingKey: secret('key') },
+    });
+    const file = join(folder, 'driftgate.yaml');
+    writeFileSync(file, ConfigMap.data['driftgate.yaml']);
+    const { assets } = await loadConfig({ file });
+    expect(Object.fromEntries([...assets].map(([id, { mandates }]) => [id, mandates?.mode]))).toStrictEqual({
+      top: undefined,
+      pay: 'enforce',
+      search: undefined,
+    });
+  });
+
   test('carries the alerts and the dashboard unchanged', () => {
     const [alerts, dashboard] = ['deploy/prometheus/alerts.yaml', 'deploy/grafana/dashboard.json'];
     const files = ['--set-file', `monitoring.alerts=${alerts},monitoring.dashboard=${dashboard}`];
@@ -144,6 +161,12 @@ describeNeeding('helm')('the Helm chart', () => {
     expect(resources.map(({ data }) => data?.['driftgate.json'])).toContain(projectText(dashboard));
     expect(Service.metadata.labels[ServiceMonitor.spec.jobLabel]).toBe('driftgate');
     expect(Service.spec.ports.map(({ name }) => name)).toContain(ServiceMonitor.spec.endpoints[0].port);
+  });
+
+  test.each(['512Mi', '1.5Gi', 2 ** 30, null])('takes the memory limit %s', (memory) => {
+    const [container] = render({ resources: { limits: { memory } } }).Deployment.spec.template.spec
+      .containers;
+    expect(container.resources.limits.memory ?? null).toBe(memory);
   });
 
   const onSqlite = /SQLite need replicaCount=1 and persistence/;
@@ -158,6 +181,16 @@ describeNeeding('helm')('the Helm chart', () => {
     ],
     ['an asset without pins', { assets: { a: {} } }, /assets.a has no pins/],
     ["a lock's path for its text", { assets: { a: { lock: 'a.json' } } }, /use --set-file/],
+    [
+      'a memory limit below what it may hold',
+      { resources: { limits: { memory: '0.5G' } } },
+      /at least 512Mi/,
+    ],
+    [
+      'holding more than the memory limit',
+      { config: { limits: { maxHeldBytes: 2 ** 30 } } },
+      /at least 1280Mi/,
+    ],
     ['a misspelt value', { replicas: 1 }, /replicas/],
   ])('refuses %s', (_, values, cause) => expect(() => render(values)).toThrow(cause));
 });

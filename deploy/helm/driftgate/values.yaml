@@ -69,6 +69,7 @@ monitoring:
 
 resources:
   requests: { cpu: 250m, memory: 256Mi }
+  # At least 256Mi above config.limits.maxHeldBytes, which is 256 MiB by default.
   limits: { memory: 1Gi }
 
 env: []

@@ -28,7 +28,20 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end -}}
 {{- end }}
 
+{{/* Below this limit, a burst of large messages would get the pod killed before the filter refused any. */}}
+{{- define "driftgate.checkMemory" -}}
+{{- $limit := dig "limits" "memory" "" (default dict .Values.resources) | default "" | toString -}}
+{{- $unit := regexFind "[kKMGT]i?$" $limit -}}
+{{- $scales := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
+{{- $bytes := mulf (trimSuffix $unit $limit | float64) (get $scales $unit | float64) -}}
+{{- $needed := addf (dig "limits" "maxHeldBytes" 268435456 .Values.config) 268435456 -}}
+{{- if and (gt $bytes 0.0) (lt $bytes $needed) -}}
+{{- fail (printf "resources.limits.memory must be at least %.0fMi, which is 256Mi above config.limits.maxHeldBytes. Raise the one or lower the other." (ceil (divf $needed 1048576))) -}}
+{{- end -}}
+{{- end }}
+
 {{- define "driftgate.check" -}}
+{{- include "driftgate.checkMemory" . -}}
 {{- $store := include "driftgate.store" . -}}
 {{- $isAlone := le (int .Values.replicaCount) 1 -}}
 {{- if and (eq $store "sqlite") (not (and $isAlone .Values.persistence.enabled)) -}}
@@ -82,6 +95,11 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- $mandates := default dict $config.mandates -}}
 {{- if $secrets.storeUrl }}{{ $_ = set $mandates "storeEnv" "DRIFTGATE_STORE_URL" }}{{ end -}}
 {{- if $secrets.signingKey }}{{ $_ = set $mandates "signingKeyFile" "/etc/driftgate/signing/key.pem" }}{{ end -}}
+{{- if and $mandates (not (kindIs "map" .Values.config.mandates)) -}}
+{{- /* The store's keys go in a top-level block, which must not put the other assets under default deny. */ -}}
+{{- with (default dict $config.a2d).assetId }}{{ if not (hasKey $assets .) }}{{ $_ = set $assets . dict }}{{ end }}{{ end -}}
+{{- range $assets }}{{ if not (kindIs "map" .mandates) }}{{ $_ = set . "mandates" false }}{{ end }}{{ end -}}
+{{- end -}}
 {{- if $mandates }}{{ $_ = set $config "mandates" $mandates }}{{ end -}}
 {{- end -}}
 {{- if .Values.tls.secretName -}}

@@ -19,6 +19,7 @@ metadata:
     # A client-side apply copies the object into an annotation, which holds 256 KiB at most.
     argocd.argoproj.io/sync-options: ServerSideApply=true
 data:
-  lock.json: {{ quote . }}
+  {{- /* Helm deletes these words from whatever it renders. */}}
+  lock.json: {{ quote . | replace "<no value>" "\\x3cno value>" }}
 {{- end }}
 {{- end }}
