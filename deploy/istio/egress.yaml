@@ -101,10 +101,13 @@ spec:
           portNumber: 80
           vhost:
             name: mcp.vendor.example:80
+            route:
+              action: ROUTE
       patch:
         operation: MERGE
         value:
           route:
+            idle_timeout: 86400s
             upgrade_configs:
               - upgrade_type: websocket
                 enabled: false

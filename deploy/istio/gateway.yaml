@@ -13,7 +13,6 @@ spec:
       match:
         context: GATEWAY
         listener:
-          portNumber: 8080
           filterChain:
             filter:
               name: envoy.filters.network.http_connection_manager
@@ -43,7 +42,6 @@ spec:
       match:
         context: GATEWAY
         listener:
-          portNumber: 8080
           filterChain:
             filter:
               name: envoy.filters.network.http_connection_manager
@@ -103,10 +101,12 @@ spec:
           vhost:
             route:
               name: mcp
+              action: ROUTE
       patch:
         operation: MERGE
         value:
           route:
+            idle_timeout: 86400s
             upgrade_configs:
               - upgrade_type: websocket
                 enabled: false

@@ -106,6 +106,7 @@ spec:
         operation: MERGE
         value:
           route:
+            idle_timeout: 86400s
             upgrade_configs:
               - upgrade_type: websocket
                 enabled: false

@@ -7,6 +7,7 @@ import {
   MAX_STREAMS_PER_CONNECTION,
   noRetriesFilter,
   ROUTER_FILTER,
+  STREAM_IDLE_TIMEOUT,
   typed,
 } from './filter-settings.js';
 import { resource, serviceOf, type MeshSettings } from './kubernetes.js';
@@ -15,6 +16,8 @@ import { SYSTEM_ROOTS } from './tls.js';
 const NETWORKING = 'networking.istio.io/v1';
 const MANAGER = 'envoy.filters.network.http_connection_manager';
 const EGRESS_PORT = 80;
+/** Merged into a redirect, our settings would make a route with no cluster, which Envoy refuses. */
+const FORWARDING = { action: 'ROUTE' };
 
 export interface IstioSettings extends MeshSettings {
   /** Labels of the pods whose proxies get the filter. With none, the whole namespace's do. */
@@ -39,11 +42,14 @@ function placeOf({ egress, gatewayRoute, port }: IstioSettings): Place {
       context: 'SIDECAR_OUTBOUND',
       port: EGRESS_PORT,
       listener: { portNumber: EGRESS_PORT },
-      routes: { portNumber: EGRESS_PORT, vhost: { name: `${egress.host}:${EGRESS_PORT}` } },
+      routes: {
+        portNumber: EGRESS_PORT,
+        vhost: { name: `${egress.host}:${EGRESS_PORT}`, route: FORWARDING },
+      },
     };
   }
   if (gatewayRoute !== undefined) {
-    const routes = { vhost: { route: { name: gatewayRoute } } };
+    const routes = { vhost: { route: { name: gatewayRoute, ...FORWARDING } } };
     return { context: 'GATEWAY', port, listener: { portNumber: port }, routes };
   }
   // One listener takes all of a pod's inbound ports.
@@ -81,9 +87,12 @@ function patches(settings: IstioSettings): object[] {
     match: { context, ...match },
     patch: { operation, value },
   });
-  const inManager = (filter: object) => ({
-    listener: { portNumber: port, filterChain: { filter: { name: MANAGER, ...filter } } },
+  const onPort = { portNumber: port };
+  const inManager = (ports: object, filter: object = {}) => ({
+    listener: { ...ports, filterChain: { filter: { name: MANAGER, ...filter } } },
   });
+  // A gateway may serve the route on several ports, and one without the filters would pass it unchecked.
+  const atRouter = inManager(context === 'GATEWAY' ? {} : onPort, { subFilter: { name: ROUTER_FILTER } });
 
   // A server's own port is guarded whole. Elsewhere the listener also carries other traffic, so the
   // filters are off but for the route that turns them on.
@@ -99,16 +108,19 @@ function patches(settings: IstioSettings): object[] {
   return [
     // Just before the router is after Istio's authentication and authorization.
     ...[noRetries, extProc].map((filter) =>
-      patch('HTTP_FILTER', inManager({ subFilter: { name: ROUTER_FILTER } }), 'INSERT_BEFORE', {
+      patch('HTTP_FILTER', atRouter, 'INSERT_BEFORE', {
         ...filter,
         ...(shared && { disabled: true }),
       }),
     ),
     patch('HTTP_ROUTE', { routeConfiguration: routes }, 'MERGE', {
-      route: { upgrade_configs: [{ upgrade_type: 'websocket', enabled: false }] },
+      route: {
+        idle_timeout: STREAM_IDLE_TIMEOUT,
+        upgrade_configs: [{ upgrade_type: 'websocket', enabled: false }],
+      },
       ...(shared && { typed_per_filter_config: turnedOn }),
     }),
-    patch('NETWORK_FILTER', inManager({}), 'MERGE', {
+    patch('NETWORK_FILTER', inManager(onPort), 'MERGE', {
       name: MANAGER,
       typed_config: typed('filters.network.http_connection_manager.v3.HttpConnectionManager', {
         http2_protocol_options: { initial_stream_window_size: bytes, initial_connection_window_size: bytes },

@@ -61,6 +61,12 @@ describeWithEnvoy('generated configs in a real Envoy', () => {
     });
   });
 
+  describe("an Istio gateway's other port", () => {
+    running(() => istioProxy(projectYaml('deploy/istio/gateway.yaml'), ports, 8443));
+
+    test('guards the same route', () => expectGuarded(`${envoy.url}/mcp`, server));
+  });
+
   describe("a vendor's server", () => {
     running(() => standalone(projectYaml('envoy/egress.yaml')));
 

@@ -53,15 +53,25 @@ function merge(target, patch) {
   }
 }
 
-/** Applies the value of each patch. What a patch matches on is not evaluated. */
-export function istioProxy(resources, ports) {
+/**
+ * Applies each patch. Of its match, only two things are evaluated: the listener's port, if `listenerPort` is
+ * given, and the route's action.
+ */
+export function istioProxy(resources, ports, listenerPort = undefined) {
   const { config, listener, manager, route, clusters } = bareProxy(ports.server);
+  const redirect = { name: route.name, match: { path: '/moved' }, redirect: { path_redirect: '/mcp' } };
+  manager.route_config.virtual_hosts[0].routes.unshift(redirect);
   const targets = {
     LISTENER: listener,
     NETWORK_FILTER: listener.filter_chains[0].filters[0],
     HTTP_ROUTE: route,
   };
-  for (const { applyTo, patch } of specOf(resources, 'EnvoyFilter').configPatches) {
+  for (const { applyTo, match, patch } of specOf(resources, 'EnvoyFilter').configPatches) {
+    if (listenerPort && (match.listener?.portNumber ?? listenerPort) !== listenerPort) continue;
+    // A VirtualService, and so a redirect, never applies to inbound traffic.
+    const meetsRedirects = applyTo === 'HTTP_ROUTE' && match.context !== 'SIDECAR_INBOUND';
+    if (meetsRedirects && match.routeConfiguration.vhost.route?.action !== 'ROUTE')
+      merge(redirect, patch.value);
     if (patch.operation === 'INSERT_BEFORE') manager.http_filters.splice(-1, 0, patch.value);
     else merge(targets[applyTo], patch.value);
   }

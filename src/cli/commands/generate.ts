@@ -67,7 +67,11 @@ export function register(program: Command): void {
       'the pods whose proxies get the filter; repeat it (default: app=NAME; with --egress, all)',
       collect,
     )
-    .option('--port <n>', 'the container port that receives the traffic', '8080')
+    .option(
+      '--port <n>',
+      'the container port that receives the traffic; on a gateway, the one whose buffers are raised',
+      '8080',
+    )
     .option('--gateway-route <name>', "guard this VirtualService route on a gateway's pods")
     .action(async (options: IstioOptions) => {
       (await import('../mesh/generate-mesh.js')).generateIstio(options);
