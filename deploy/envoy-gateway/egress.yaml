@@ -14,6 +14,12 @@ metadata:
   namespace: default
 spec:
   filterOrder:
+    - name: envoy.filters.http.wasm
+      before: envoy.filters.http.ext_proc
+    - name: envoy.filters.http.dynamic_modules
+      before: envoy.filters.http.ext_proc
+    - name: envoy.filters.http.geoip
+      before: envoy.filters.http.ext_proc
     - name: envoy.filters.http.rbac
       before: envoy.filters.http.ext_proc
     - name: envoy.filters.http.local_ratelimit

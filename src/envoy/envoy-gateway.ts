@@ -31,8 +31,21 @@ export function routeNamePrefix({ namespace, name }: MeshSettings): string {
   return `httproute/${namespace}/${name}/`;
 }
 
-/** By default these come behind ext_proc, which would charge calls that they refuse and see compressed replies. */
-export const FILTER_ORDER = ['rbac', 'local_ratelimit', 'ratelimit', 'compressor'].map((filter) => ({
+/**
+ * By default these come behind ext_proc, which would charge calls that they refuse and see compressed replies.
+ * They keep their own order: ahead of geoip or an extension, rbac would miss the headers that its rules deny by.
+ */
+const MOVED_AHEAD = [
+  'wasm',
+  'dynamic_modules',
+  'geoip',
+  'rbac',
+  'local_ratelimit',
+  'ratelimit',
+  'compressor',
+];
+
+export const FILTER_ORDER = MOVED_AHEAD.map((filter) => ({
   name: `envoy.filters.http.${filter}`,
   before: EXT_PROC_FILTER,
 }));

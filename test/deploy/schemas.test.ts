@@ -3,6 +3,8 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { Ajv } from 'ajv';
 import { parse } from 'yaml';
+import { FILTER_ORDER } from '../../src/envoy/envoy-gateway.js';
+import { EXT_PROC_FILTER } from '../../src/envoy/filter-settings.js';
 import { EXAMPLES, generated, projectYaml } from '../support/examples.js';
 import { describeNeeding } from '../support/requirements.js';
 
@@ -51,6 +53,17 @@ describeNeeding('the CRDs of Istio and Envoy Gateway', existsSync(CRDS))('publis
       'envoy-gateway --gateway edge --hostname mcp.example --service billing',
     );
     expect(resources.flatMap(faultsOf)).toEqual([]);
+  });
+
+  test('list the filters that come before a rate limit, none of which our order leaves behind', () => {
+    const { schema } = validatorOf('gateway.envoyproxy.io/v1alpha1', 'EnvoyProxy');
+    // The schema has them in their default order.
+    const all = schema.properties.spec.properties.filterOrder.items.properties.name.enum;
+    const behind = all.slice(
+      all.indexOf(EXT_PROC_FILTER) + 1,
+      all.indexOf('envoy.filters.http.ratelimit') + 1,
+    );
+    expect(FILTER_ORDER.map(({ name }) => name)).toEqual([...behind, 'envoy.filters.http.compressor']);
   });
 
   test('refuse a misspelt field', () => {
