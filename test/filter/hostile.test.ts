@@ -1,6 +1,7 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
+import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { eventually } from '../support/eventually.js';
 import { APPROVED, DRIFTED, event, EVENTS_TYPE, harness, JSON_TYPE, result, rpc, tool } from './harness.js';
 
@@ -62,6 +63,19 @@ test.each(['\u2028', '\u2029', '\u0085', '\v', '\f', '\x1c'])(
   },
 );
 
+test.each(Object.entries({ gzip: gzipSync, deflate: deflateSync, br: brotliCompressSync }))(
+  'nothing passes behind the end of %s data',
+  async (name, encode) => {
+    const [clean, hidden] = [encode(result({ tools: APPROVED })), encode(result({ tools: DRIFTED }))];
+    const tail = Buffer.concat([Buffer.alloc(2), hidden]);
+    for (const chunks of [[clean, tail], [Buffer.concat([clean, tail])]]) {
+      const { reply, findings } = harness();
+      const { bytes } = await reply(chunks, { ...JSON_TYPE, 'content-encoding': name });
+      expect([bytes.includes(hidden), findings[0]?.class]).toEqual([false, 'unchecked']);
+    }
+  },
+);
+
 describe('an event that trailers cut short', () => {
   async function cutShort(text, mode = 'enforce') {
     const { open, findings } = harness({ mode });
@@ -80,6 +94,24 @@ describe('an event that trailers cut short', () => {
     expect(await cutShort(`${reply}: bye`)).toEqual([false, 'unchecked blocked']);
     expect(await cutShort(reply.trim(), 'observe')).toEqual([false, 'unchecked allowed']);
   });
+});
+
+test.each([
+  ['gzip', gzipSync],
+  ['deflate', deflateSync],
+  ['br', brotliCompressSync],
+])('honest %s data passes, a byte at a time or inflating past many buffers', async (name, encode) => {
+  const headers = { ...JSON_TYPE, 'content-encoding': name };
+  const [small, large] = [10, 3_000_000].map((size) => encode(result({ text: 'x'.repeat(size) })));
+  expect(
+    (
+      await harness().reply(
+        [...small].map((byte) => Buffer.of(byte)),
+        headers,
+      )
+    ).bytes,
+  ).toEqual(small);
+  expect((await harness().reply(large, headers)).bytes).toEqual(large);
 });
 
 describe('memory', () => {

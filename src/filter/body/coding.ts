@@ -3,8 +3,10 @@ import zlib from 'node:zlib';
 import { DriftgateError } from '../../base/error.js';
 import { tooLarge } from './held-bytes.js';
 
+type Decoder = Transform & zlib.Zlib;
+
 interface Codec {
-  decoder(): Transform;
+  decoder(): Decoder;
   encode(bytes: Buffer): Buffer;
 }
 
@@ -45,7 +47,8 @@ export function codingOf(contentEncoding: string | undefined, maxBytes: number):
 
 /** The compression of one body. */
 export class Coding {
-  private stream: Transform | undefined;
+  private stream: Decoder | undefined;
+  private received = 0;
 
   constructor(
     private readonly codec: Codec,
@@ -60,6 +63,7 @@ export class Coding {
   decode(chunk: Buffer, take: (piece: Buffer) => void): Promise<void> {
     if (chunk.length === 0) return Promise.resolve();
     const stream = (this.stream ??= this.codec.decoder());
+    this.received += chunk.length;
     return new Promise((resolve, reject) => {
       let size = 0;
       const onData = (piece: Buffer) => {
@@ -73,8 +77,10 @@ export class Coding {
       };
       const onError = () => reject(new DriftgateError('input', 'its compression is broken'));
       stream.removeAllListeners('data').removeAllListeners('error').on('data', onData).on('error', onError);
+      // Ours ignores what follows the end of the compressed data, where another decoder may read on.
+      const onWritten = () => (stream.bytesWritten < this.received ? onError() : resolve());
       // Output may still be queued in the stream when the write is done.
-      stream.write(chunk, (error) => (error ? onError() : setImmediate(resolve)));
+      stream.write(chunk, (error) => (error ? onError() : setImmediate(onWritten)));
     });
   }
 
