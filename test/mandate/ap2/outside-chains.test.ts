@@ -1,8 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { verifyChain } from '../../../src/mandate/ap2/verify.js';
 import { encode, issuer, malleate } from '../../support/ap2.js';
-import { sharedPath } from '../../support/paths.js';
+import { projectPath, sharedPath } from '../../support/paths.js';
 import { describeWithShared } from '../../support/requirements.js';
+
+/** Made with the Python SDK of google-agentic-commerce/AP2 at e1ea56d, and throwaway keys. */
+const OWN_FILE = 'test/mandate/ap2/sdk-chains.json';
 
 /** The rule that each chain that is not valid must be refused by. Model-labelled. */
 const FILES = {
@@ -23,7 +26,7 @@ const FILES = {
     'no-date-after-window': 'window',
     'yen-budget': 'budget',
   },
-  'mandate/ap2-more-chains.json': {
+  [OWN_FILE]: {
     'own-payee-withheld': 'payee',
     'cap-withheld': 'withheld',
     'offset-date': 'window',
@@ -100,8 +103,10 @@ const FORMS = [
 ];
 
 for (const [file, rules] of Object.entries(FILES)) {
-  describeWithShared(file)(file, () => {
-    const cases = () => JSON.parse(readFileSync(sharedPath(file), 'utf8'));
+  const [suite, pathOf] =
+    file === OWN_FILE ? [describe, projectPath] : [describeWithShared(file), sharedPath];
+  suite(file, () => {
+    const cases = () => JSON.parse(readFileSync(pathOf(file), 'utf8'));
     const valid = () => cases().filter(({ expect }) => expect === 'valid');
 
     test('each chain gets its answer, by the right rule', async () => {
