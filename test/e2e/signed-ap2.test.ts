@@ -147,6 +147,7 @@ describeWithEnvoy('mandates from AP2 chains', () => {
     ['no audience for an open mandate', root(open([range(9)])), NONE, 2, '--audience is needed'],
     ['no caller', paid([]), { caller: undefined }, 2, '--caller is needed'],
     ['no --trust', paid([]), { trust: undefined }, 2, 'need --trust'],
+    ['no option at all', paid([]), { ...NONE, caller: undefined, trust: undefined }, 2, 'keys, in --trust'],
     ['another audience', paid([]), { audience: 'other' }, 1, '"rule":"audience"'],
     ['an untrusted key', paid([], { key: newKey('issuer') }), {}, 1, '"rule":"signature"'],
     ['a withheld constraint', paid([withheld(budget(1))]), {}, 1, '"rule":"withheld"'],

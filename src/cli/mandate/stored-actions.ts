@@ -21,6 +21,13 @@ async function readDocument(file: string, { trust, ...flags }: AddFlags): Promis
   if (trust !== undefined)
     return (await import('./chain.js')).mandateFromChainFile(file, { ...flags, trust });
   const bytes = await readBytes(file, MAX_MANDATE_BYTES);
+  // How every JWT begins.
+  if (bytes.toString('latin1', 0, 3) === 'eyJ') {
+    throw new DriftgateError(
+      'input',
+      `${sourceName(file)}: an AP2 chain needs its issuer's keys, in --trust`,
+    );
+  }
   return within(sourceName(file), () => parseInput(bytes));
 }
 

@@ -12,6 +12,9 @@ export const MAX_NAME_LENGTH = 1024;
 export const MAX_MANDATE_BYTES = 2 ** 20;
 const MAX_PERIOD_SEC = 100 * 366 * 86_400;
 
+/** As milliseconds, the years 2001 to 2128. As seconds, a mandate that never ends. */
+const looksLikeMilliseconds = (time: number) => time >= 1e12 && time < 5e12;
+
 const AMOUNT = mustBe('a whole number from 0; past 2^53-1, its digits in a string');
 const ID = mustBe('up to 128 letters, digits and ._:@-, beginning with a letter or digit');
 const UNIT = mustBe('three capital letters (ISO 4217), or a token as a CAIP-19 id');
@@ -58,6 +61,9 @@ const schema = written.check(windowInOrder).superRefine((mandate, context) => {
     const isListed = Boolean(mandate[list]?.length);
     if (isListed && mandate[any]) refuse(any, `contradicts ${list}: give one of them`);
     if (!isListed && !mandate[any]) refuse(list, `is missing or empty; to allow any, say "${any}": true`);
+  }
+  for (const key of ['valid_from', 'valid_until'] as const) {
+    if (looksLikeMilliseconds(mandate[key])) refuse(key, 'looks like milliseconds; give Unix seconds');
   }
   const { period_sec, budget_minor, max_count, min_amount_minor = 0n } = mandate;
   if (period_sec !== undefined && budget_minor === undefined && max_count === undefined) {

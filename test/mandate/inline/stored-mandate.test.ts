@@ -17,6 +17,7 @@ test.each([
   [{ budget_minor: -1 }, /budget_minor must be a whole number/],
   [{ budget_minor: 2 ** 53 }, /budget_minor must be a whole number/],
   [{ budget_minor: '0x10' }, /budget_minor must be a whole number/],
+  [{ valid_until: 1_800_000_000_000 }, /valid_until looks like milliseconds/],
   [{ period_sec: 60 }, /period_sec limits nothing/],
   [{ period_sec: 0, max_count: 1 }, /period_sec must be/],
   [{ min_amount_minor: 5001 }, /min_amount_minor must not be above/],
