@@ -9,7 +9,11 @@ import { withoutLongExpired, type Holding } from './holdings.js';
 import type { Book } from './tables.js';
 
 /** One thing that a request would pay, or why it can't. `about` goes into its receipt. */
-export type Claim = { readonly about: JsonObject } & (
+export type Claim = {
+  readonly about: JsonObject;
+  /** It resumes an earlier call, whose outcome must have left this key. */
+  readonly continuation?: string;
+} & (
   | { readonly payment: Payment; readonly refusal?: undefined }
   /** `final` when the caller's mandates can't change the answer. */
   | { readonly refusal: Refusal; readonly final?: boolean; readonly payment?: undefined }
@@ -65,13 +69,18 @@ function lackOfMandate(caller: string | undefined, holding: Holding | undefined)
 async function judge(
   { accounts, chain }: Books,
   request: LedgerRequest,
-  holding: Holding | undefined,
+  { holdings, continuations }: Known,
   claim: Claim,
   holder: Holder | undefined,
 ): Promise<Judgement> {
   if (claim.refusal && claim.final) return { refusal: claim.refusal };
+  const holding = request.caller === undefined ? undefined : holdings.get(request.caller);
   if (!holding?.mandates.length) return { refusal: lackOfMandate(request.caller, holding) };
   if (claim.refusal) return { refusal: claim.refusal };
+  if (claim.continuation !== undefined && !continuations.has(claim.continuation)) {
+    const message = 'the server did not issue this requestState for this payment; make the call anew';
+    return { refusal: { rule: 'action', message } };
+  }
   if (holder && holder.once_digest !== onceDigestOf(request, claim)) {
     return { refusal: { rule: 'action', message: 'this nonce was already used for another payment' } };
   }
@@ -115,12 +124,14 @@ export interface Books {
   readonly accounts: Accounts;
 }
 
+/** What was read in bulk for the requests of a transaction. */
+interface Known {
+  readonly holdings: ReadonlyMap<string, Holding>;
+  readonly continuations: ReadonlySet<string>;
+}
+
 /** Judges a request, reserves what it pays, and appends a receipt for each claim. */
-export async function decide(
-  books: Books,
-  request: LedgerRequest,
-  holding: Holding | undefined,
-): Promise<Decision[]> {
+export async function decide(books: Books, request: LedgerRequest, known: Known): Promise<Decision[]> {
   const { chain, accounts } = books;
   const { asset, caller, book } = request;
   const judged: (Judgement & { claim: Claim })[] = [];
@@ -128,7 +139,7 @@ export async function decide(
   for (const claim of request.claims) {
     const key = onceKeyOf(request, claim);
     const holder = key === null ? undefined : (accounts.holderOf(key) ?? ownHolders.get(key));
-    const judgement = await judge(books, request, holding, claim, holder);
+    const judgement = await judge(books, request, known, claim, holder);
     if (key !== null && judgement.account) {
       ownHolders.set(key, { mandate: judgement.account.mandate, once_digest: onceDigestOf(request, claim) });
     }

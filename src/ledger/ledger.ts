@@ -5,6 +5,7 @@ import type { Store, StoreLocation } from '../store/store.js';
 import { Accounts } from './accounts.js';
 import { Chain } from './chain.js';
 import type { Checkpoint, Signer } from './checkpoint.js';
+import { keepContinuations, knownContinuations } from './continuations.js';
 import { decide, onceKeyOf, release, type Books, type Decision, type LedgerRequest } from './decide.js';
 import { GroupCommit } from './group-commit.js';
 import { Holdings } from './holdings.js';
@@ -28,6 +29,8 @@ export interface Outcome {
   readonly details?: JsonObject;
   /** The call provably didn't execute. */
   readonly release: boolean;
+  /** The key under which it may be resumed. */
+  readonly continuation?: string | undefined;
 }
 
 type Entry = LedgerRequest | Outcome;
@@ -130,6 +133,10 @@ export class Ledger {
     const outcomes = entries.filter((entry) => 'of' in entry);
     for (const { of, outcome, details } of outcomes) chain.append('outcome', { ...details, of, outcome });
     await release(books, new Map(outcomes.filter((o) => o.release).map((o) => [o.of, o.outcome])));
+    await keepContinuations(
+      db,
+      outcomes.flatMap(({ continuation }) => continuation ?? []),
+    );
 
     const requests = entries.filter((entry) => 'claims' in entry);
     const callers = requests.flatMap(({ caller }) => caller ?? []);
@@ -142,13 +149,14 @@ export class Ledger {
       requests.flatMap((request) => request.claims.flatMap((claim) => onceKeyOf(request, claim) ?? [])),
     );
 
+    const continuations = await knownContinuations(
+      db,
+      requests.flatMap(({ claims }) => claims.flatMap(({ continuation }) => continuation ?? [])),
+    );
+
     const results: Decision[][] = [];
     for (const entry of entries) {
-      if ('of' in entry) results.push([]);
-      else
-        results.push(
-          await decide(books, entry, entry.caller === undefined ? undefined : holdings.get(entry.caller)),
-        );
+      results.push('of' in entry ? [] : await decide(books, entry, { holdings, continuations }));
     }
     return results;
   }

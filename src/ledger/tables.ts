@@ -30,6 +30,8 @@ export interface Tables {
     once_key: string | null;
     once_digest: string | null;
   };
+  /** A digest for each call that a server sent back for input, of its payment and the server's state. */
+  ledger_continuations: { key: string };
 }
 
 export type Db = Kysely<Tables>;
@@ -91,6 +93,7 @@ async function createTables(db: Kysely<unknown>): Promise<void> {
     .unique()
     .where('once_key', 'is not', null)
     .execute();
+  await schema.createTable('ledger_continuations').addColumn('key', 'text', primary).execute();
 }
 
 export const LEDGER_SCHEMA: Schema = { component: 'ledger', migrations: [createTables] };

@@ -267,6 +267,24 @@ describeWithEnvoy('in-line mandates', () => {
     expect(await gateway.standing(id)).toMatchObject({ spent_minor: 100, count: 1 });
   });
 
+  test.each(MODES)("in %s mode, a small call can't resume a large one that was sent back", async (mode) => {
+    // This server keeps the pending amount in its state, and pays that.
+    const executed = [];
+    server.answer = ({ message: { id, params } }) => {
+      if (params.requestState) return void executed.push(Number(params.requestState));
+      const askBack = { resultType: 'input_required', requestState: `${params.arguments.amount}` };
+      return framed('events', resultText(id, askBack));
+    };
+    const resume = async (args, requestState) =>
+      verdictOf(
+        (await post(urlOf(mode), rpc('tools/call', { ...payCall(args).params, requestState }))).message,
+      );
+    await pay(urlOf(mode), { amount: 5000 });
+    for (const state of ['5000', '5000 ', 5000]) expect(await resume({ amount: 1 }, state)).toBe('action');
+    expect(await resume({ amount: 5000 }, '5000')).toBe('ALLOW');
+    expect([executed, await spent()]).toEqual([[5000], 5000]);
+  });
+
   test('a call that is answered with an offer in the body of a 402 is not charged', async () => {
     server.answer = () => ({ status: 402, body: JSON.stringify({ x402Version: 1, accepts: [] }) });
     expect([await pay(urlOf()), await spent()]).toEqual([402, 0]);

@@ -152,6 +152,16 @@ describeEachStore('the ledger', (newLocation) => {
     expect([await pay(100), await pay(100)]).toEqual(['ALLOW', 'budget']);
   });
 
+  test('a call is resumed only under a key that an outcome left', async () => {
+    await add({});
+    const resume = async () => rulesOf(await decide([{ ...claimOf(), continuation: caller }]));
+    expect(await resume()).toEqual(['action']);
+    const [{ seq: of }] = await decide([claimOf()]);
+    const outcome = { of, outcome: 'input_required', release: true, continuation: caller };
+    await Promise.all([ledger.conclude(outcome), ledger.conclude(outcome)]);
+    expect([await resume(), await spent()]).toEqual([['ALLOW'], [100]]);
+  });
+
   test('a frequency counts from the last charge that is held', async () => {
     await add({ frequency: 'monthly' });
     const [[{ seq }], second] = await Promise.all([decide([claimOf()]), pay(100)]);

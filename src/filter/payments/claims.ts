@@ -10,6 +10,7 @@ import type { ExactObject } from '../../mcp/exact-json.js';
 import type { RpcCall } from '../../mcp/request.js';
 import type { Asset } from '../../pins/asset.js';
 import type { PaymentRequest } from '../payment-gate.js';
+import { continuationKey } from './continuation.js';
 import { fitOf, passesUnmapped } from './coverage.js';
 
 /** `call` is an index of the request's calls; a payment in a header has none. */
@@ -32,7 +33,7 @@ function aboutCall(call: RpcCall | undefined): JsonObject {
   };
 }
 
-function argumentsOf(call: RpcCall): ExactObject {
+function paramsOf(call: RpcCall): { args: ExactObject; requestState: string | null } {
   const params = call.params();
   for (const key of params.keys()) {
     if (CALL_PARAMS.has(key)) continue;
@@ -40,7 +41,9 @@ function argumentsOf(call: RpcCall): ExactObject {
   }
   const args = params.get('arguments') ?? new Map<string, never>();
   if (!(args instanceof Map)) throw new DriftgateError('input', 'the arguments are not an object');
-  return args;
+  const requestState = params.get('requestState') ?? null;
+  if (requestState === null || typeof requestState === 'string') return { args, requestState };
+  throw new DriftgateError('input', 'requestState is not a string');
 }
 
 /** Finds what a request would pay, under one asset's mappings and pins. It never touches the store. */
@@ -100,12 +103,15 @@ export class ClaimReader {
     const fit = this.#fits.get(name) ?? fitOf(name, mapping, this.pins?.tools);
     this.#fits.set(name, fit);
     try {
-      const args = argumentsOf(call);
+      const { args, requestState } = paramsOf(call);
       if (mapping.record.length > 0) about.record = recordedArguments(mapping, args);
       const doubt = fit.problems[0] ?? this.#driftOf(name);
       if (doubt !== undefined)
         return { about, refusal: unreadable(`the mapping can't be trusted: ${doubt}`) };
-      return { about, payment: readPayment(mapping, args, fit.amountMayBeText) };
+      const claim = { about, payment: readPayment(mapping, args, fit.amountMayBeText) };
+      // A rehearsal doesn't wait for its outcomes, so it could miss the key of an honest call.
+      if (requestState === null || this.policy.mode === 'shadow') return claim;
+      return { ...claim, continuation: continuationKey(this.asset.id, claim, requestState) };
     } catch (caught) {
       if (!(caught instanceof DriftgateError)) throw caught;
       return { about, refusal: unreadable(caught.message) };

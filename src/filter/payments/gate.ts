@@ -13,6 +13,7 @@ import type {
 } from '../payment-gate.js';
 import { callerOf } from './caller.js';
 import { ClaimReader, type PlacedClaim } from './claims.js';
+import { continuationKey } from './continuation.js';
 import { RequestIds } from './request-ids.js';
 import { OutcomeWatcher } from './watcher.js';
 
@@ -71,10 +72,11 @@ class MandateGate implements PaymentGate {
       const rulings = isFinal ? claims.map(({ refusal }) => ({ refusal })) : await decided;
       if (rulings.some(({ refusal }) => refusal)) return { denials: denialsOf(request, claims, rulings) };
     }
-    const charges = claims.map(({ call = 0, isSigned }, index) => ({
+    const charges = claims.map((claim, index) => ({
       seq: decided.then((rulings) => (rulings[index]?.refusal ? undefined : rulings[index]?.seq)),
-      id: request.calls[call]?.id,
-      isSigned,
+      id: request.calls[claim.call ?? 0]?.id,
+      isSigned: claim.isSigned,
+      continuationFor: (requestState: string) => continuationKey(asset.id, claim, requestState),
     }));
     return { watcher: new OutcomeWatcher(charges, isReplyItsOwn, (outcome) => this.#conclude(outcome)) };
   }

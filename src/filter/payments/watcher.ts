@@ -14,6 +14,7 @@ export interface Charge {
   readonly id: string | undefined;
   /** Whoever has seen a signed payment can settle it, so only an operator releases one. */
   readonly isSigned: boolean;
+  continuationFor(requestState: string): string;
 }
 
 function outcomeOf(message: JsonObject): string {
@@ -24,6 +25,10 @@ function outcomeOf(message: JsonObject): string {
   if (result.resultType === 'input_required') return 'input_required';
   if (isOffer(message)) return 'payment_required';
   return result.isError === true ? 'tool_error' : 'result';
+}
+
+function requestStateOf({ result }: JsonObject): string | undefined {
+  return isJsonObject(result) && typeof result.requestState === 'string' ? result.requestState : undefined;
 }
 
 /** Writes one outcome for each charge of a request, and releases those that provably didn't execute. */
@@ -53,8 +58,9 @@ export class OutcomeWatcher implements ChargeWatcher {
   reply(id: string, message: () => JsonObject): Promise<void> {
     const answered = [...this.#open].filter((charge) => charge.id === id);
     if (answered.length === 0) return Promise.resolve();
-    const outcome = outcomeOf(message());
-    return this.#settle(answered, outcome, this.#provesNoExecution(outcome));
+    const response = message();
+    const outcome = outcomeOf(response);
+    return this.#settle(answered, outcome, this.#provesNoExecution(outcome), requestStateOf(response));
   }
 
   end(forwarded: boolean): void {
@@ -74,15 +80,21 @@ export class OutcomeWatcher implements ChargeWatcher {
     return asksFirst && this.isReplyItsOwn();
   }
 
-  async #settle(charges: readonly Charge[], outcome: string, release: boolean): Promise<void> {
+  async #settle(
+    charges: readonly Charge[],
+    outcome: string,
+    release: boolean,
+    requestState?: string,
+  ): Promise<void> {
     const details = this.#status === undefined ? undefined : { status: this.#status };
     const written = charges.map(async (charge) => {
       this.#open.delete(charge);
       const of = await charge.seq;
-      if (of !== undefined)
-        await this.conclude({ of, outcome, details, release: release && !charge.isSigned });
+      if (of === undefined) return;
+      const continuation = requestState === undefined ? undefined : charge.continuationFor(requestState);
+      await this.conclude({ of, outcome, details, release: release && !charge.isSigned, continuation });
     });
-    // The client's next try must find the budget back. Other replies needn't wait for the disk.
-    if (release) await Promise.all(written);
+    // The client's next try must find the budget back, and its state known. Other replies needn't wait for the disk.
+    if (release || requestState !== undefined) await Promise.all(written);
   }
 }
