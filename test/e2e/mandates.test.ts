@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { createMcpHandler, fromJsonSchema, inputRequired, McpServer } from '@modelcontextprotocol/server';
 import { describeWithEnvoy } from '../support/envoy.js';
 import { eventually } from '../support/eventually.js';
 import { callTool, listTools, post, rpc, send } from '../support/mcp-requests.js';
@@ -264,6 +265,41 @@ describeWithEnvoy('in-line mandates', () => {
     const again = rpc('tools/call', { ...payCall().params, requestState: 'step-1', inputResponses: {} }, 2);
     expect(verdictOf((await post(urlOf(), again)).message)).toBe('ALLOW');
     expect(verdictOf((await post(urlOf(), again)).message)).toBe('budget');
+    expect(await gateway.standing(id)).toMatchObject({ spent_minor: 100, count: 1 });
+  });
+
+  test('a payment that the official server and client confirm twice is charged once', async () => {
+    await grant({ max_count: 1 });
+    const confirm = inputRequired.elicit({
+      message: 'Sure?',
+      requestedSchema: { type: 'object', properties: {} },
+    });
+    const handler = createMcpHandler(() => {
+      const shop = new McpServer({ name: 'shop', version: '1' });
+      shop.registerTool('pay', { inputSchema: fromJsonSchema(PAY_TOOL.inputSchema) }, () =>
+        server.paid.length < 3
+          ? inputRequired({ inputRequests: { confirm }, requestState: `round ${server.paid.length}` })
+          : { content: [{ type: 'text', text: 'paid' }] },
+      );
+      return shop;
+    });
+    server.answer = async ({ request: { method, headers }, body }) => {
+      const answer = await handler.fetch(new Request(server.url, { method, headers, body }));
+      return {
+        status: answer.status,
+        headers: Object.fromEntries(answer.headers),
+        body: await answer.text(),
+      };
+    };
+    const client = new Client(
+      { name: 'agent', version: '1' },
+      { capabilities: { elicitation: { form: {} } }, versionNegotiation: { mode: { pin: '2026-07-28' } } },
+    );
+    client.setRequestHandler('elicitation/create', () => ({ action: 'accept', content: {} }));
+    await client.connect(new StreamableHTTPClientTransport(new URL(urlOf())));
+    const { content } = await client.callTool(payCall().params);
+    await Promise.all([client.close(), handler.close()]);
+    expect([content[0].text, server.lastRequest.message.params.requestState]).toEqual(['paid', 'round 2']);
     expect(await gateway.standing(id)).toMatchObject({ spent_minor: 100, count: 1 });
   });
 
