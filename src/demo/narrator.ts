@@ -17,6 +17,7 @@ export class Narrator {
   readonly style: Style;
   readonly #hasColours: boolean;
   #chapters = 0;
+  #hasEnded = false;
 
   constructor(private readonly stream: NodeJS.WriteStream) {
     this.style = terminalStyle(stream);
@@ -28,7 +29,7 @@ export class Narrator {
   }
 
   heading(title: string): void {
-    this.stream.write(`\n${this.style.strong(title)}\n`);
+    this.#write(`\n${this.style.strong(title)}\n`);
   }
 
   chapter(title: string): void {
@@ -37,7 +38,16 @@ export class Narrator {
 
   /** Text of our own, as it is. */
   line(text: string): void {
-    this.stream.write(`${INDENT}${text}\n`);
+    this.#write(`${INDENT}${text}\n`);
+  }
+
+  /** Nothing more is told. */
+  end(): void {
+    this.#hasEnded = true;
+  }
+
+  #write(text: string): void {
+    if (!this.#hasEnded) this.stream.write(text);
   }
 
   /** A label, and beside it any text, wrapped to fit. */

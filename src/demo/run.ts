@@ -66,7 +66,8 @@ export async function runDemo(options: DemoOptions): Promise<void> {
   const stops: (() => Promise<unknown>)[] = [];
   try {
     const stack = await startStack({ envoyBinary, listen, onLog, onStarted: (stop) => stops.push(stop) });
-    await tellStory(stack, out);
+    // Stopping the stack fails what is left of the story, which nobody waits for then.
+    if (await Promise.race([signalled, tellStory(stack, out)])) return;
     if (options.check || !(options.stay ?? process.stdout.isTTY)) {
       return out.heading('Every step went as it should.');
     }
@@ -75,7 +76,7 @@ export async function runDemo(options: DemoOptions): Promise<void> {
     const cause = await Promise.race([signalled.then(() => undefined), stack.envoyEnded]);
     if (cause !== undefined) throw new DriftgateError('unavailable', `Envoy ended: ${cause}`);
   } finally {
-    isUsersTurn = false;
+    out.end();
     for (const stop of stops.toReversed()) await stop();
   }
 }

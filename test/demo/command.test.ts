@@ -1,6 +1,8 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { startDemoServer } from '../../src/demo/server/start.js';
-import { driftgate } from '../support/cli.js';
+import { CLI, driftgate } from '../support/cli.js';
 import { describeWithEnvoy } from '../support/envoy.js';
 import { scratchFolder } from '../support/paths.js';
 
@@ -25,6 +27,21 @@ describeWithEnvoy('driftgate demo', () => {
     expect(stdout.replace(/\s+/g, ' ')).toMatch(new RegExp(story.join('.*')));
     expect(stdout).not.toContain('\x1b');
     expect(stdout).not.toContain('dgr_');
+    expect(readdirSync(folder)).toEqual([]);
+  });
+
+  test('Ctrl-C ends the story where it is', async () => {
+    const folder = scratchFolder();
+    const env = { ...process.env, TMPDIR: folder };
+    const child = spawn(process.execPath, [CLI, 'demo', '--stay'], { env });
+    let output = '';
+    child.stderr.on('data', (text) => (output += text));
+    child.stdout.on('data', (text) => {
+      output += text;
+      if (output.includes('1. An agent')) child.kill('SIGINT');
+    });
+    expect(await once(child, 'close')).toEqual([0, null]);
+    expect(output).not.toMatch(/verified|Your turn|failed/);
     expect(readdirSync(folder)).toEqual([]);
   });
 
