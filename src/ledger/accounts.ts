@@ -78,10 +78,10 @@ export class Accounts {
         .insertInto('ledger_usage')
         .values(accounts.map(({ row }) => row))
         .onConflict((conflict) =>
-          conflict.columns(['mandate', 'book']).doUpdateSet(({ ref }) => ({
-            spent: ref('excluded.spent'),
-            count: ref('excluded.count'),
-            since: ref('excluded.since'),
+          conflict.columns(['mandate', 'book']).doUpdateSet((row) => ({
+            spent: row.ref('excluded.spent'),
+            count: row.ref('excluded.count'),
+            since: row.ref('excluded.since'),
           })),
         )
         .execute();

@@ -11,9 +11,9 @@ export async function* exportLines(store: Store<Tables>): AsyncGenerator<string[
   // One statement, so that the checkpoint and the end belong together while payments go on.
   const head = await store.read((db) =>
     db
-      .selectNoFrom(({ selectFrom }) => [
-        selectFrom('ledger_head').select('checkpoint').limit(1).as('checkpoint'),
-        selectFrom('ledger_receipts').select('seq').orderBy('seq', 'desc').limit(1).as('end'),
+      .selectNoFrom((query) => [
+        query.selectFrom('ledger_head').select('checkpoint').limit(1).as('checkpoint'),
+        query.selectFrom('ledger_receipts').select('seq').orderBy('seq', 'desc').limit(1).as('end'),
       ])
       .executeTakeFirstOrThrow(),
   );

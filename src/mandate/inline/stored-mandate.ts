@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { canonicalJson } from '../../base/canonical.js';
-import type { JsonObject } from '../../base/json.js';
+import type { Json, JsonObject } from '../../base/json.js';
 import { sha256 } from '../../base/sha256.js';
 import { mandateFields, mustBe, nonEmptyText, validate, wholeNumber, windowInOrder } from '../fields.js';
 import { FREQUENCIES } from '../frequency.js';
@@ -98,7 +98,7 @@ export function parseStoredMandate(value: unknown): StoredMandate {
 /** What `parseStoredMandate` reads back as the same mandate. */
 export function mandateToJson(mandate: z.output<typeof written>): JsonObject {
   const json: JsonObject = {};
-  for (const [key, value] of Object.entries(mandate)) {
+  for (const [key, value] of Object.entries<Json | bigint | undefined>(mandate)) {
     if (value === undefined || value === false) continue;
     json[key] = typeof value === 'bigint' ? amountToJson(value) : value;
   }
