@@ -1,10 +1,20 @@
+import { setImmediate as turn } from 'node:timers/promises';
 import fc from 'fast-check';
 import { digestOf } from '../../src/drift/descriptor.js';
 import { cuts, damaged, JSON_PIECES, propertyTimeoutMs, runs, split } from '../support/properties.js';
 import { APPROVED, DRIFTED, EVENTS_TYPE, harness, JSON_TYPE, result, rpc } from './harness.js';
 
+// Without a turn of the event loop between runs, the harness's immediates pile up, by gigabytes in a long fuzz.
 const property = (name, arbitraries, check, count = 400) =>
-  test(name, () => fc.assert(fc.asyncProperty(...arbitraries, check), runs(count)), propertyTimeoutMs);
+  test(
+    name,
+    () =>
+      fc.assert(
+        fc.asyncProperty(...arbitraries, check).afterEach(() => turn()),
+        runs(count),
+      ),
+    propertyTimeoutMs,
+  );
 
 const messages = fc.constantFrom(
   result({ tools: DRIFTED, ttlMs: 5 }),
