@@ -64,7 +64,7 @@ export async function startStack({ envoyBinary, listen, onLog, onStarted }: Stac
     config: standaloneConfig({
       listen,
       routes: [{ prefix: '/', upstream: parseOrigin(`http://${server.address}`, 'the demo server') }],
-      extproc: [parseEndpoint(service.listen.extproc ?? '', 'listen.extproc')],
+      extproc: [parseEndpoint(service.listen.extproc, 'listen.extproc')],
       maxMessageBytes: service.config.topLevel.limits.maxMessageBytes,
     }),
     onLog: (line) => log.error(`Envoy: ${line}`),
@@ -80,7 +80,7 @@ export async function startStack({ envoyBinary, listen, onLog, onStarted }: Stac
       gateway: `http://${envoy.address}/mcp`,
       server: `http://${server.address}`,
       registry: `http://${registry.address}`,
-      gate: `http://${service.listen.http ?? ''}`,
+      gate: `http://${service.listen.http}`,
       admin: `http://${service.listen.admin}`,
     },
     envoyEnded: envoy.ended,
