@@ -52,7 +52,7 @@ describeWithEnvoy('from a clean clone', () => {
   }
 
   async function start(command) {
-    const child = spawn('bash', ['-c', command.replace(/ &$/, '')], { cwd, env, detached: true });
+    const child = spawn('bash', ['-c', command], { cwd, env, detached: true });
     await new Promise((resolve, reject) => {
       child.stdout.on('data', (chunk) => chunk.includes('"ready"') && resolve());
       child.on('close', (code) => reject(new Error(`${command} exited with ${code}`)));
