@@ -74,7 +74,11 @@ const AMBIGUOUS = {
 /** By their rows in docs/protocol.md. */
 const DOCUMENTED = {
   'A call, or the reply to a request': { body: BAD },
-  'The same on HTTP+SSE': { path: '/messages?sessionId=1', headers: { accept: '*/*' }, body: BAD },
+  'The same on HTTP+SSE, as the fallback': {
+    path: '/messages?sessionId=1',
+    headers: { accept: '*/*' },
+    body: BAD,
+  },
   'The reply to `server/discover`': { body: rpc('server/discover') },
   'A notification': PLAIN['as a notification'](BAD),
   'A request with duplicate or case-variant keys': AMBIGUOUS['Name beside name'],
