@@ -50,7 +50,7 @@ export async function up(options: UpOptions): Promise<void> {
       listen,
       routes: [{ prefix: '/', upstream, asset }],
       upstreamCa,
-      extproc: [parseEndpoint(service.listen.extproc ?? '', 'listen.extproc')],
+      extproc: [parseEndpoint(service.listen.extproc, 'listen.extproc')],
       maxMessageBytes,
     }),
     onLog: (line) => log.error({ envoy: line }, 'Envoy reported an error'),
