@@ -32,7 +32,7 @@ export function createGrpcServer(maxMessageBytes: number, interceptors: ServerIn
   internals.createHttp2Server = (credentials) =>
     createHttp2Server(credentials)
       .on('session', (session) => session.setLocalWindowSize(CONNECTION_WINDOW_BYTES))
-      .on('stream', (stream) => stream.on('aborted', countAsCancelled));
+      .on('stream', (stream) => stream.on('aborted', countAsCancelled).on('close', letGo));
   return server;
 }
 
@@ -40,3 +40,10 @@ export function createGrpcServer(maxMessageBytes: number, interceptors: ServerIn
 function countAsCancelled(this: ServerHttp2Stream): void {
   Object.defineProperty(this, 'rstCode', { value: constants.NGHTTP2_CANCEL });
 }
+
+/** A closed stream may outlive the young collections. Through its listeners, so would the call and its bodies. */
+function letGo(this: ServerHttp2Stream): void {
+  this.removeAllListeners().on('error', ignore);
+}
+
+const ignore = () => undefined;

@@ -14,6 +14,9 @@ export const BOM = Buffer.from('\ufeff');
 
 /** Within this many bytes of the last quote a loop finds the next one faster than a native search. */
 const SHORT_RUN = 48;
+const MANY_QUOTES = 16;
+/** After this many bytes the native search gets another turn, in case the quotes have stopped. */
+const ESCAPED_RUN = 4096;
 
 const SCALAR_BYTES = new Uint8Array(256).map((_, byte) => Number(/[\w+.-]/.test(String.fromCharCode(byte))));
 const LITERALS = ['true', 'false', 'null'].map((word) => Buffer.from(word));
@@ -36,7 +39,8 @@ export function startsWith(bytes: Buffer, at: number, prefix: Buffer, from = 0, 
 
 /** The first unescaped quote at or after `from`, which is inside a string; -1 if there is none yet. */
 export function closingQuote(bytes: Buffer, from: number): number {
-  for (let at = from; ; at++) {
+  let words: DataView | undefined;
+  for (let at = from, nearQuotes = 0; ; at++) {
     const near = Math.min(at + SHORT_RUN, bytes.length);
     while (at < near && bytes[at] !== QUOTE) at++;
     if (at >= near) at = bytes.indexOf(QUOTE, at);
@@ -44,7 +48,37 @@ export function closingQuote(bytes: Buffer, from: number): number {
     let before = at - 1;
     while (bytes[before] === BACKSLASH) before--;
     if ((at - before) % 2 === 1) return at;
+    nearQuotes = at < near ? nearQuotes + 1 : 0;
+    if (nearQuotes === MANY_QUOTES) {
+      at = escapedRunEnd((words ??= wordsOf(bytes)), at + 1) - 1;
+      nearQuotes = 0;
+    }
   }
+}
+
+const wordsOf = (bytes: Buffer) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+
+/** The top bit of each byte of `word` that equals `byte`. */
+function matches(word: number, byte: number): number {
+  const differences = word ^ (byte * 0x01010101);
+  return ~((((differences & 0x7f7f7f7f) + 0x7f7f7f7f) | 0) | differences | 0x7f7f7f7f);
+}
+
+/**
+ * Tool results are often JSON within a string. From just past a quote, this skips four bytes at a time while each
+ * quote has exactly one backslash before it.
+ */
+function escapedRunEnd(words: DataView, from: number): number {
+  const last = Math.min(from + ESCAPED_RUN, words.byteLength - 4);
+  let at = from;
+  for (let earlier = 0; at <= last; at += 4) {
+    const word = words.getInt32(at, true);
+    const backslashes = matches(word, BACKSLASH);
+    const escaped = ((backslashes << 8) | (earlier >>> 24)) & ~((backslashes << 16) | (earlier >>> 16));
+    if ((matches(word, QUOTE) & ~escaped) !== 0) break;
+    earlier = backslashes;
+  }
+  return at;
 }
 
 export function scalarEnd(bytes: Buffer, from: number): number {

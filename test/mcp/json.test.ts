@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { DriftgateError } from '../../src/base/error.js';
 import { JsonNumber } from '../../src/mcp/exact-json.js';
 import { foldKey } from '../../src/mcp/fold-key.js';
+import { closingQuote } from '../../src/mcp/json-bytes.js';
 import { JsonScanner } from '../../src/mcp/json-scanner.js';
 import { parseExact, parseJson } from '../../src/mcp/parse-json.js';
 import { cuts, damaged, JSON_PIECES, propertyTimeoutMs, runs, split } from '../support/properties.js';
@@ -78,6 +79,20 @@ test(
     };
     const same = (bytes, places, depth) => scan(split(bytes, places), depth) === scan([bytes], depth);
     fc.assert(fc.property(texts, cuts, fc.nat(4), same), runs(2000));
+  },
+  propertyTimeoutMs,
+);
+
+test(
+  'a long string full of escapes ends where it ends, from wherever the search resumes',
+  () => {
+    const pieces = fc.array(fc.constantFrom('"', '"', '"', 'a"', 'abc', '\\', '\n', '¢', 'ܐ'), { size: 'large' });
+    const findsEnd = (parts, repeats, place) => {
+      const string = Buffer.from(JSON.stringify(parts.join('').repeat(repeats)));
+      const bytes = Buffer.concat([string, Buffer.from(',"\\"\\"next"]')]).subarray(0, string.length + (place % 12));
+      return closingQuote(bytes, 1 + (place % (string.length - 1))) === string.length - 1;
+    };
+    fc.assert(fc.property(pieces, fc.integer({ min: 1, max: 8 }), fc.nat(), findsEnd), runs(2000));
   },
   propertyTimeoutMs,
 );
