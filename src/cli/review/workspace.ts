@@ -55,7 +55,8 @@ export function readPins({ lockPath }: Workspace): Promise<Lock> {
 /** The tools in the config's other lock files. They only feed hints, so one that can't be read stops nothing. */
 export async function readNeighbours({ lockPath, service }: Workspace): Promise<Neighbours> {
   const tools: Neighbour[][] = [];
-  for (const { id, lock } of service?.config.assets.values() ?? []) {
+  const idsByLock = new Map([...(service?.config.assets.values() ?? [])].map(({ lock, id }) => [lock, id]));
+  for (const [lock, id] of idsByLock) {
     if (lock === undefined || id === service?.asset.id || lock === resolve(lockPath) || !existsSync(lock))
       continue;
     try {
