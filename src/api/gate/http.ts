@@ -1,4 +1,3 @@
-import { INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR } from '@modelcontextprotocol/server';
 import fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from 'fastify';
 import type { Logger } from 'pino';
 import { DriftgateError } from '../../base/error.js';
@@ -7,10 +6,11 @@ import { InvalidInputError } from '../../mandate/fields.js';
 import { MAX_INPUT_BYTES, parseInput } from '../../mandate/parse-input.js';
 import type { BearerCheck } from '../bearer.js';
 import { browserGuard } from './http-guard.js';
-import { rpcError } from './json-rpc.js';
-import { MCP_PATH, serveMcp } from './mcp-http.js';
+import { INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, rpcError } from './json-rpc.js';
+import type { McpEndpoint } from './mcp-http.js';
 import type { GateMetrics } from './metrics.js';
 import { openApiDocument } from './openapi.js';
+import type { Gate } from './tools.js';
 
 export interface HttpGateOptions {
   readonly config: GateConfig;
@@ -20,11 +20,12 @@ export interface HttpGateOptions {
   readonly log: Logger;
 }
 
+const MCP_PATH = '/mcp';
 const REQUEST_TIMEOUT_MS = 120_000;
 const ROUTES = `POST ${MCP_PATH}, POST /v1/check, POST /v1/session, GET /v1/explain and GET /openapi.json`;
 
 /** The gate as REST and as MCP. */
-export async function createHttpGate(options: HttpGateOptions): Promise<FastifyInstance> {
+export function createHttpGate(options: HttpGateOptions): FastifyInstance {
   const { authorized, metrics, log } = options;
   const app = fastify({
     bodyLimit: MAX_INPUT_BYTES,
@@ -64,8 +65,24 @@ export async function createHttpGate(options: HttpGateOptions): Promise<FastifyI
   app.post('/v1/session', ({ body }) => gate.session(body));
   app.route({ method: ['GET', 'POST'], url: '/v1/explain', handler: () => gate.explain() });
   app.get('/openapi.json', () => openApi);
-  await serveMcp(app, metrics.gateFor('mcp'));
+  serveMcp(app, metrics.gateFor('mcp'));
   return app;
+}
+
+/** The SDK is loaded at the first request: it is a fifth of the heap, which every full collection must mark. */
+function serveMcp(app: FastifyInstance, gate: Gate): void {
+  let endpoint: Promise<McpEndpoint> | undefined;
+  app.post(MCP_PATH, async (request, reply) => {
+    endpoint ??= import('./mcp-http.js').then(({ openMcpEndpoint }) => openMcpEndpoint(gate));
+    return (await endpoint).answer(request, reply);
+  });
+  app.addHook('preClose', async () => (await endpoint)?.close());
+  app.route({
+    method: ['GET', 'DELETE'],
+    url: MCP_PATH,
+    handler: (_request, reply) =>
+      fail(reply.header('allow', 'POST'), 405, 'this server has no event stream and no sessions; use POST'),
+  });
 }
 
 /** Runs before a body is read. */

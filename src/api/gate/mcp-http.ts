@@ -1,20 +1,22 @@
 import {
   classifyInboundRequest,
   createMcpHandler,
-  INVALID_REQUEST,
   isJSONRPCRequest,
   SERVER_INFO_META_KEY,
   SUPPORTED_PROTOCOL_VERSIONS,
   type McpHttpHandler,
 } from '@modelcontextprotocol/server';
-import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { rpcError } from './json-rpc.js';
+import { INVALID_REQUEST, rpcError } from './json-rpc.js';
 import { SharedChannel } from './mcp-channel.js';
 import { callTool, createMcpServer, SERVER_INFO } from './mcp-server.js';
 import { TOOLS, type Gate } from './tools.js';
 
-export const MCP_PATH = '/mcp';
+export interface McpEndpoint {
+  answer(request: FastifyRequest, reply: FastifyReply): unknown;
+  close(): Promise<void>;
+}
 
 const STATELESS_REVISION = '2026-07-28';
 const MAX_BATCH = 100;
@@ -49,14 +51,13 @@ function standardHeaders({ headers }: FastifyRequest) {
  * answered here, as the SDK would answer it. All else goes to the SDK: from revision 2026-07-28 to its own handler,
  * and before that, where its handler insists on an Accept header, to one long-lived server.
  */
-export async function serveMcp(app: FastifyInstance, gate: Gate): Promise<void> {
+export async function openMcpEndpoint(gate: Gate): Promise<McpEndpoint> {
   const factory = () => createMcpServer(gate);
   const legacy = new SharedChannel();
   await factory().connect(legacy);
   const modern = createMcpHandler(factory, { legacy: 'reject' });
-  app.addHook('preClose', () => modern.close());
 
-  app.post(MCP_PATH, (request, reply) => {
+  function answer(request: FastifyRequest, reply: FastifyReply): unknown {
     const { body } = request;
     const headers = standardHeaders(request);
     const version = headers.protocolVersionHeader;
@@ -88,19 +89,9 @@ export async function serveMcp(app: FastifyInstance, gate: Gate): Promise<void> 
     if (body.length > MAX_BATCH) return refuse(`a batch may hold at most ${MAX_BATCH} messages`);
     const answers = body.filter(isJSONRPCRequest).map((message) => legacy.ask(message));
     return answers.length > 0 ? Promise.all(answers) : reply.code(202).send();
-  });
+  }
 
-  app.route({
-    method: ['GET', 'DELETE'],
-    url: MCP_PATH,
-    handler: (_request, reply) => {
-      const message = 'this server has no event stream and no sessions; use POST';
-      return reply
-        .code(405)
-        .header('allow', 'POST')
-        .send(rpcError({ code: INVALID_REQUEST, message }));
-    },
-  });
+  return { answer, close: () => modern.close() };
 }
 
 /** Whether the headers that this revision demands are all there, and agree with the body as they stand. */
@@ -119,6 +110,6 @@ function handOver(handler: McpHttpHandler, request: FastifyRequest, reply: Fasti
   }
   const hangUp = new AbortController();
   reply.raw.once('close', () => hangUp.abort());
-  const bare = new Request(`http://gate${MCP_PATH}`, { method: 'POST', headers, signal: hangUp.signal });
+  const bare = new Request('http://gate/mcp', { method: 'POST', headers, signal: hangUp.signal });
   return handler.fetch(bare, { parsedBody: request.body });
 }

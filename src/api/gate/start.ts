@@ -34,7 +34,7 @@ export async function startGate({ config, token, listen, registry, log }: GateOp
     metrics: new GateMetrics(registry),
     log,
   };
-  const app = await createHttpGate({ ...shared, config, listenHost: parseHostPort(listen.http).host });
+  const app = createHttpGate({ ...shared, config, listenHost: parseHostPort(listen.http).host });
   const grpc = createGrpcGate(shared);
 
   const close = async (): Promise<void> => {
