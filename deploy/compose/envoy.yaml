@@ -133,6 +133,8 @@ static_resources:
             max_pending_requests: 100000
             max_requests: 100000
             max_retries: 100000
+      common_lb_config:
+        update_merge_window: 0s
       health_checks:
         - grpc_health_check:
             authority: driftgate

@@ -29,6 +29,8 @@ export function filterCluster(name: string, replicas: readonly Endpoint[], tls?:
     load_assignment: members(name, replicas),
     circuit_breakers: circuitBreakers(),
     ...((named || replicas.length > 1) && {
+      // By default a change of health may wait a second for others, and so outlast the notice that a replica gives.
+      common_lb_config: { update_merge_window: '0s' },
       health_checks: [
         {
           grpc_health_check: { authority: 'driftgate' },
