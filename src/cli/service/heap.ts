@@ -1,19 +1,19 @@
-import { setFlagsFromString } from 'node:v8';
-
-/** From Node 22 on, V8 sizes the young generation by the host's memory: up to 128 MB that we have no use for. */
-const YOUNG_GENERATION = '--max-semi-space-size=8';
-/** Bodies that were dropped are freed only by a full collection, which by default waits for the heap to double. */
-const HEAP_GROWTH = '--heap-growing-percent=20';
+/**
+ * Node 24 sizes its heap by the host's memory, and a busy service then takes half as much again for little gain.
+ * Dropped bodies are freed only by a full collection, so the heap may grow by little; but without a floor
+ * those collections would run all the time.
+ */
+const HEAP_FLAGS = ['--max-semi-space-size=8', '--initial-old-space-size=48', '--heap-growing-percent=25'];
 
 type Execve = (file: string, args: string[], env: NodeJS.ProcessEnv) => never;
 
-/** Keeps a busy service small. Call it first: it may start the command afresh, in this same process. */
+/** Call it first: the flags can be set only at the start, so it may run the command afresh, in this same process. */
 export function fitHeapToService(): void {
   const { execve, execPath, execArgv, argv, env } = process as typeof process & { execve?: Execve };
   const isChosen = /max[-_]semi[-_]space[-_]size/.test([...execArgv, env.NODE_OPTIONS].join(' '));
-  // That size can be set only at the start. A process manager's channel would not survive the restart.
-  if (execve && !isChosen && !process.channel && process.platform !== 'win32') {
-    execve(execPath, [execPath, YOUNG_GENERATION, ...execArgv, ...argv.slice(1)], env);
+  // A process manager's channel would not survive the restart.
+  const canRestart = !process.channel && process.platform !== 'win32';
+  if (process.version.startsWith('v24.') && canRestart && !isChosen) {
+    execve?.(execPath, [execPath, ...HEAP_FLAGS, ...execArgv, ...argv.slice(1)], env);
   }
-  setFlagsFromString(HEAP_GROWTH);
 }
