@@ -9,7 +9,7 @@ const LATENCY_LOAD = 0.3;
 
 /** Runs each piece of work on all contenders in turn, and gives a row for each pair. */
 export async function raceAll(server, contenders, works, quick) {
-  const timing = quick ? { rounds: 2, ms: 400 } : { rounds: 5, ms: 800 };
+  const timing = quick ? { rounds: 2, ms: 400 } : { rounds: 5, ms: 600 };
   await warmUp(server, contenders, quick ? 2000 : 20_000);
   const rows = [];
   for (const work of works) {
