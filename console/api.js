@@ -1,7 +1,7 @@
 // Half of the session; the other half is a cookie that scripts can't read.
 const CSRF = 'driftgate.csrf';
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, reply) {
     super(reply.error.replace(/^(?!\w*[_./:])./, (first) => first.toUpperCase()));
     this.status = status;

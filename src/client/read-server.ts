@@ -90,7 +90,7 @@ function distinct<Item extends Json>(items: Item[]): Item[] {
 }
 
 /** What one client is shown. */
-export async function readOffer(connection: Connection): Promise<Offer> {
+async function readOffer(connection: Connection): Promise<Offer> {
   const { session, greeting } = connection;
   const { instructions = null } = greeting;
   if (instructions !== null && typeof instructions !== 'string') {

@@ -61,7 +61,7 @@ const messageLimits = {
   maxDepth: z.int().min(8).max(1000).default(128).describe('The deepest nesting of JSON that is checked.'),
 };
 
-export const modeSchema = z.enum(['enforce', 'warn', 'observe']);
+const modeSchema = z.enum(['enforce', 'warn', 'observe']);
 
 /** The keys that an asset may override. */
 const policy = {

@@ -100,7 +100,7 @@ export class Catalog {
 }
 
 /** Empty exactly when two descriptors of one name have the same contract hash. */
-export function contractChanges(
+function contractChanges(
   kind: DescriptorKind,
   before: Descriptor,
   after: Descriptor,

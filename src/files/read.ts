@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { DriftgateError } from '../base/error.js';
 import { fileError } from './file-error.js';
 
-export const MAX_FILE_BYTES = 256 * 2 ** 20;
+const MAX_FILE_BYTES = 256 * 2 ** 20;
 
 /** What messages call a path. */
 export function sourceName(path: string): string {

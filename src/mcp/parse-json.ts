@@ -4,7 +4,7 @@ import type { Json } from '../base/json.js';
 import { exactValue, type ExactJson } from './exact-json.js';
 import { JsonError, outline, type JsonNode } from './json-scanner.js';
 
-export const DEFAULT_MAX_DEPTH = 128;
+const DEFAULT_MAX_DEPTH = 128;
 
 /**
  * JSON that every parser reads alike: UTF-8 with an optional BOM, no duplicate keys, bounded nesting.

@@ -38,7 +38,7 @@ export function answer(message, { tools = [], prompts = undefined, instructions 
  * Serves `server.offer`, which a test may change. `script({ message, request, response })` goes first, and
  * returns something when it has dealt with the request.
  */
-export async function startScriptedServer(offer = {}, script = () => undefined) {
+async function startScriptedServer(offer = {}, script = () => undefined) {
   const requests = [];
   const http = createServer(async (request, response) => {
     const body = await text(request).catch(() => '');

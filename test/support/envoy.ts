@@ -17,7 +17,7 @@ export const ENVOY_BIN = await findEnvoy({ env: process.env, onFetch: say }).cat
 export const describeWithEnvoy = (name, suite) => describeNeeding('Envoy', Boolean(ENVOY_BIN))(name, suite);
 
 /** The parts of a generated config that tests change. */
-export function partsOf(config) {
+function partsOf(config) {
   const [listener] = config.static_resources.listeners;
   const manager = listener.filter_chains[0].filters[0].typed_config;
   return {

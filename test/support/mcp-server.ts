@@ -29,7 +29,7 @@ export function inPieces(content, size) {
  * Writes a reply exactly as given: a `body` with its length, or `chunks` (any iterable, `pauseMs` apart).
  * `trailers` follow the body. With `leaveOpen` the reply never ends.
  */
-export async function sendRaw(response, reply) {
+async function sendRaw(response, reply) {
   const { status = 200, headers = JSON_TYPE, body = '', chunks, pauseMs, trailers, leaveOpen } = reply;
   if (!chunks && !trailers && !leaveOpen) {
     response.writeHead(status, { 'content-length': Buffer.byteLength(body), ...headers });

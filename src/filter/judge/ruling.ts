@@ -61,7 +61,7 @@ export function decisionIn(mode: Mode, enforced: Decision): Decision {
   return mode === 'enforce' ? enforced : mode === 'warn' ? 'annotated' : 'allowed';
 }
 
-export function localVerdictOf({ status }: Verdict): Finding['local_verdict'] {
+function localVerdictOf({ status }: Verdict): Finding['local_verdict'] {
   return status === 'unpinned' ? 'unpinned' : status === 'approved' ? 'approved' : 'descriptor_drift';
 }
 

@@ -17,7 +17,7 @@ import { fitOf, passesUnmapped } from './coverage.js';
 export type PlacedClaim = Claim & { readonly call: number | undefined; readonly isSigned: boolean };
 
 /** Bounds the receipts that one request can cause. */
-export const MAX_CLAIMS = 100;
+const MAX_CLAIMS = 100;
 const TOO_MANY = `a request may hold at most ${MAX_CLAIMS} payments`;
 const MAX_QUOTED = 256;
 

@@ -5,7 +5,7 @@ import type { Context } from '../context.js';
 
 const LISTS = ['tools', 'prompts'] as const;
 
-export function subscriptionOf({ request }: Context): RpcCall | undefined {
+function subscriptionOf({ request }: Context): RpcCall | undefined {
   return request.calls.find(({ method }) => method === 'subscriptions/listen');
 }
 

@@ -6,7 +6,7 @@ import type { Payment } from './payment.js';
 import { firstUncovered, valueAt } from './pointer.js';
 import { MAX_NAME_LENGTH } from './stored-mandate.js';
 
-export const MAPPED_FIELDS = [
+const MAPPED_FIELDS = [
   'amount_minor',
   'amount_major',
   'currency',

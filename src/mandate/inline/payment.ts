@@ -3,7 +3,7 @@ import { describeBreach, firstBreach, RULES, type Includes } from '../rules.js';
 import type { StoredMandate } from './stored-mandate.js';
 
 /** In the order in which they are tried. */
-export const INLINE_RULES = ['mandate', 'action', ...RULES, 'budget', 'count'] as const;
+const INLINE_RULES = ['mandate', 'action', ...RULES, 'budget', 'count'] as const;
 
 /** `batch`: another part of the request was denied. `store`: the decision could not be written. */
 export type InlineRule = (typeof INLINE_RULES)[number] | 'batch' | 'store';

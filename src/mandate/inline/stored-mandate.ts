@@ -74,9 +74,6 @@ const schema = written.check(windowInOrder).superRefine((mandate, context) => {
   }
 });
 
-/** A mandate as an operator writes it. */
-export type MandateDocument = z.input<typeof written>;
-
 export type StoredMandate = Readonly<z.output<typeof written> & { id: string }>;
 
 const distinct = (names: readonly string[]) => [...new Set(names)].sort();

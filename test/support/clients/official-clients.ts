@@ -13,8 +13,6 @@ const COMMANDS = {
   Go: ['go-mcp-client'],
 };
 
-export const CLIENT_NAMES = Object.keys(COMMANDS);
-
 /** One process that takes a job on each line of its input, and writes a report when each is done. */
 function startClient([program, ...args]) {
   const child = spawn(program, args, { stdio: ['pipe', 'pipe', 'ignore'] });
