@@ -1,12 +1,12 @@
 import type { FastifyError, FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { DriftgateError, type ErrorCode } from '../base/error.js';
+import type { DriftgateError } from '../base/error.js';
 import { validate } from '../files/validate.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { MAX_MANDATE_BYTES, parseStoredMandate } from '../mandate/inline/stored-mandate.js';
 import { parseInput } from '../mandate/parse-input.js';
+import { httpStatusOf } from './http-status.js';
 
-const STATUS: Record<ErrorCode, number> = { input: 400, limit: 413, conflict: 409, unavailable: 503 };
 const BY = 'admin_api';
 
 const filter = z.strictObject({ caller: z.string().optional() });
@@ -27,8 +27,7 @@ export function mandateRoutes(parent: FastifyInstance, ledger: Ledger): void {
       (_request, body, next) => next(null, body),
     );
     app.setErrorHandler((error: FastifyError | DriftgateError, _request, reply) => {
-      const status = error instanceof DriftgateError ? STATUS[error.code] : (error.statusCode ?? 500);
-      return reply.code(status).send({ error: error.message });
+      return reply.code(httpStatusOf(error)).send({ error: error.message });
     });
 
     app.get('/mandates', async ({ query }) => ({

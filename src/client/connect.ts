@@ -1,8 +1,10 @@
 import { DriftgateError } from '../base/error.js';
 import { isJsonObject, type JsonObject } from '../base/json.js';
 import { VERSION } from '../base/version.js';
+import { INTERNAL_ERROR } from '../mcp/error-codes.js';
+import { HANDSHAKE_REVISION, STATELESS_REVISION } from '../mcp/revisions.js';
+import { everyCapability } from './capabilities.js';
 import { LegacySse } from './legacy-sse.js';
-import { everyCapability, HANDSHAKE_REVISION, STATELESS_REVISION } from './revisions.js';
 import { NoReply, Session } from './session.js';
 import { Stdio } from './stdio.js';
 import { StreamableHttp } from './streamable-http.js';
@@ -55,7 +57,7 @@ export async function connect(target: Target, options: ConnectOptions = {}): Pro
 function ifNotUnderstood(caught: unknown): RpcError {
   if (!(caught instanceof RpcError)) throw caught;
   const { status = 400, code } = caught.reply;
-  if ([401, 403, 408, 429].includes(status) || (status >= 500 && status !== 501) || code === -32603)
+  if ([401, 403, 408, 429].includes(status) || (status >= 500 && status !== 501) || code === INTERNAL_ERROR)
     throw caught;
   return caught;
 }

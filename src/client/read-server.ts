@@ -2,10 +2,11 @@ import { DriftgateError, messageOf } from '../base/error.js';
 import type { Json, JsonObject } from '../base/json.js';
 import { digestOf, type Descriptor, type DescriptorKind } from '../drift/descriptor.js';
 import type { Approvals, Marked, Named } from '../drift/pin-set.js';
+import { METHOD_NOT_FOUND } from '../mcp/error-codes.js';
+import { HANDSHAKE_REVISION } from '../mcp/revisions.js';
 import { connect, offers, type Connection, type ConnectOptions } from './connect.js';
 import { descriptorList } from './descriptor-list.js';
-import { HANDSHAKE_REVISION } from './revisions.js';
-import { METHOD_NOT_FOUND, type Session } from './session.js';
+import type { Session } from './session.js';
 import { describeFailure } from './target.js';
 import { RpcError, type Target, type Transport } from './transport.js';
 

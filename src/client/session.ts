@@ -1,8 +1,8 @@
 import { DriftgateError, messageOf } from '../base/error.js';
 import { isJsonObject, type Json, type JsonObject } from '../base/json.js';
+import { METHOD_NOT_FOUND } from '../mcp/error-codes.js';
 import { describeError, RpcError, type Inbox, type Transport } from './transport.js';
 
-export const METHOD_NOT_FOUND = -32601;
 const MAX_ANSWERS = 100;
 
 /** We declare capabilities only to be shown every tool, so the server gets nothing through them. */

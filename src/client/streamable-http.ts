@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DriftgateError } from '../base/error.js';
 import { isJsonObject, type Json, type JsonObject } from '../base/json.js';
+import { STATELESS_REVISION } from '../mcp/revisions.js';
 import { EVENT_STREAM, HttpOrigin, JSON_TYPE, mediaTypeOf, messageIn, parseMessage } from './http-origin.js';
-import { STATELESS_REVISION } from './revisions.js';
 import type { HttpTarget, Inbox, Transport } from './transport.js';
 
 /** Some servers send a stream's headers only with its first event. */

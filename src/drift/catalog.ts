@@ -100,11 +100,7 @@ export class Catalog {
 }
 
 /** Empty exactly when two descriptors of one name have the same contract hash. */
-function contractChanges(
-  kind: DescriptorKind,
-  before: Descriptor,
-  after: Descriptor,
-): ContractChange[] {
+function contractChanges(kind: DescriptorKind, before: Descriptor, after: Descriptor): ContractChange[] {
   return CONTRACT_FIELDS[kind]
     .filter(({ field, reduce }) => {
       // Most fields are unchanged to the letter, which is much cheaper to see.

@@ -1,9 +1,5 @@
 import { isJsonObject } from '../../base/json.js';
 
-export const PARSE_ERROR = -32700;
-export const INVALID_REQUEST = -32600;
-export const INTERNAL_ERROR = -32603;
-
 export interface RpcFailure {
   readonly code: number;
   readonly message: string;

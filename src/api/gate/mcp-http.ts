@@ -8,7 +8,9 @@ import {
 } from '@modelcontextprotocol/server';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { INVALID_REQUEST, rpcError } from './json-rpc.js';
+import { INVALID_REQUEST } from '../../mcp/error-codes.js';
+import { STATELESS_REVISION } from '../../mcp/revisions.js';
+import { rpcError } from './json-rpc.js';
 import { SharedChannel } from './mcp-channel.js';
 import { callTool, createMcpServer, SERVER_INFO } from './mcp-server.js';
 import { TOOLS, type Gate } from './tools.js';
@@ -18,7 +20,6 @@ export interface McpEndpoint {
   close(): Promise<void>;
 }
 
-const STATELESS_REVISION = '2026-07-28';
 const MAX_BATCH = 100;
 
 /** What that revision adds to a result. */

@@ -1,15 +1,11 @@
 import { once } from 'node:events';
 import type { Writable } from 'node:stream';
-import {
-  INVALID_REQUEST,
-  PARSE_ERROR,
-  parseJSONRPCMessage,
-  type Transport,
-} from '@modelcontextprotocol/server';
+import { parseJSONRPCMessage, type Transport } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { messageOf } from '../../base/error.js';
 import { MAX_INPUT_BYTES, parseInput } from '../../mandate/parse-input.js';
 import * as gate from '../../mandate/stateless.js';
+import { INVALID_REQUEST, PARSE_ERROR } from '../../mcp/error-codes.js';
 import { isWhitespace, LF } from '../../mcp/json-bytes.js';
 import { rpcError } from './json-rpc.js';
 import { createMcpServer } from './mcp-server.js';

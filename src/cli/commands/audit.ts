@@ -2,9 +2,9 @@ import type { Command } from 'commander';
 import type { SummaryFlags, VerifyFlags } from '../mandate/audit-actions.js';
 import { ledgerCommand } from '../mandate/stored.js';
 import type { LedgerFlags } from '../mandate/with-ledger.js';
+import { collect } from '../review/options.js';
 
 const actions = () => import('../mandate/audit-actions.js');
-const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
 export function register(program: Command): void {
   const audit = program.command('audit').description("read and check the ledger's receipts");

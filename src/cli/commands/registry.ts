@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { ImportOptions, TokenOptions } from '../registry/manage.js';
 import type { ServeOptions, StoreOptions } from '../registry/serve.js';
+import { collect } from '../review/options.js';
 
 const manage = () => import('../registry/manage.js');
 
@@ -39,7 +40,7 @@ export function register(program: Command): void {
     .option(
       '--seed <asset=lock>',
       "create an asset from a lock file, if it doesn't exist; repeatable",
-      (seed: string, earlier?: string[]) => [...(earlier ?? []), seed],
+      collect,
     )
     .option('--keep-events <count>', 'how many evidence events to keep (default: 250000)')
     .action(async (options: ServeOptions) => (await import('../registry/serve.js')).serveRegistry(options));

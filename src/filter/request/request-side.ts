@@ -1,4 +1,5 @@
 import { DriftgateError } from '../../base/error.js';
+import { HEADER_MISMATCH, PARSE_ERROR } from '../../mcp/error-codes.js';
 import { hasForeignCharset, mediaOf } from '../../mcp/media-type.js';
 import { idOf } from '../../mcp/message.js';
 import { contradictingHeader } from '../../mcp/mirrored-headers.js';
@@ -13,9 +14,6 @@ import { answerProbe, PROBE_METHOD } from '../probe.js';
 import { rpcError, rpcResponse, unchecked, uncheckedBecause } from '../refusal.js';
 import { gateCall } from './call-gate.js';
 import { denialReply, refusalReply, standInFor } from './local-replies.js';
-
-const PARSE_ERROR = -32700;
-const HEADER_MISMATCH = -32020;
 
 const EARLY_PAYMENT = wiringFault([
   'processing_mode.request_body_mode must be BUFFERED, or a payment in a header leaves before its verdict',

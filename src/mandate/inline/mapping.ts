@@ -6,14 +6,7 @@ import type { Payment } from './payment.js';
 import { firstUncovered, valueAt } from './pointer.js';
 import { MAX_NAME_LENGTH } from './stored-mandate.js';
 
-const MAPPED_FIELDS = [
-  'amount_minor',
-  'amount_major',
-  'currency',
-  'payee_id',
-  'audience',
-  'intent',
-] as const;
+const MAPPED_FIELDS = ['amount_minor', 'amount_major', 'currency', 'payee_id', 'audience', 'intent'] as const;
 
 export type MappedField = (typeof MAPPED_FIELDS)[number];
 

@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { extname } from 'node:path';
 import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
-import { DriftgateError, messageOf } from '../../base/error.js';
+import { httpStatusOf } from '../../api/http-status.js';
+import { messageOf, type DriftgateError } from '../../base/error.js';
 import { printable } from '../../base/printable.js';
 import { MAX_NAME_LENGTH, NotFoundError } from '../data/names.js';
 import type { RegistryData } from '../data/registry-data.js';
@@ -19,7 +20,6 @@ const MEDIA_TYPES = new Map([
   ['.js', 'text/javascript'],
   ['.svg', 'image/svg+xml'],
 ]);
-const STATUS = { input: 400, limit: 413, conflict: 409, unavailable: 503 };
 
 // With Trusted Types and no policy, the browser refuses to turn any string into markup.
 const HEADERS = {
@@ -62,8 +62,7 @@ function consoleApi(app: FastifyInstance, data: RegistryData): void {
 }
 
 function statusOf(error: FastifyError | DriftgateError): number {
-  if (error instanceof NotFoundError) return 404;
-  return error instanceof DriftgateError ? STATUS[error.code] : (error.statusCode ?? 500);
+  return error instanceof NotFoundError ? 404 : httpStatusOf(error);
 }
 
 export function registryApp(data: RegistryData, onError: (error: unknown) => void): FastifyInstance {
