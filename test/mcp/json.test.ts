@@ -86,11 +86,18 @@ test(
 test(
   'a long string full of escapes ends where it ends, from wherever the search resumes',
   () => {
-    const pieces = fc.array(fc.constantFrom('"', '"', '"', 'a"', 'abc', '\\', '\n', '¢', 'ܐ'), { size: 'large' });
+    const pieces = fc.array(fc.constantFrom('"', '"', '"', 'a"', 'abc', '\\', '\n', '¢', 'ܐ'), {
+      size: 'large',
+    });
     const findsEnd = (parts, repeats, place) => {
       const string = Buffer.from(JSON.stringify(parts.join('').repeat(repeats)));
-      const bytes = Buffer.concat([string, Buffer.from(',"\\"\\"next"]')]).subarray(0, string.length + (place % 12));
-      return closingQuote(bytes, 1 + (place % (string.length - 1))) === string.length - 1;
+      const bytes = Buffer.concat([string, Buffer.from(',"\\"\\"next"]')]).subarray(
+        0,
+        string.length + (place % 12),
+      );
+      const from = 1 + (place % (string.length - 1));
+      const unfinished = string.subarray(0, -1);
+      return closingQuote(bytes, from) === string.length - 1 && closingQuote(unfinished, from) === -1;
     };
     fc.assert(fc.property(pieces, fc.integer({ min: 1, max: 8 }), fc.nat(), findsEnd), runs(2000));
   },
