@@ -25,6 +25,7 @@ const program = new Command('npm run bench --')
 program.parse();
 
 const { quick = false, json, peer: peers, only, chart, soak: minutes } = program.opts();
+if (minutes !== undefined && !(minutes >= 1)) program.error('--soak takes a number of minutes, at least 1');
 const unknown = program.args.find((name) => !SUITES.includes(name));
 if (unknown) program.error(`there is no suite "${unknown}"; there are ${SUITES.join(', ')}`);
 

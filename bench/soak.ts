@@ -1,6 +1,6 @@
 import { startDriftgate, startServer } from './filter/contenders.js';
 import { clientFor } from './filter/load.js';
-import { residentMegabytes } from './filter/usage.js';
+import { peakMegabytes, residentMegabytes } from './filter/usage.js';
 import { allWork } from './filter/work.js';
 
 /** Each kind of work gets about the same bytes per second, within these rates. */
@@ -31,6 +31,7 @@ export async function soak(minutes) {
         `  minute ${minute}: ${samples.requests.at(-1)} requests, ${Math.round(samples.MB.at(-1))} MB`,
       );
     }
+    samples['peak MB'] = [peakMegabytes(driftgate.pids[0])];
     return [{ work: `${minutes} minutes of mixed load, by the minute`, contender: 'driftgate', samples }];
   } finally {
     await Promise.all([...loads.map(({ client }) => client.close()), driftgate.stop(), server.stop()]);

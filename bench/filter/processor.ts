@@ -1,9 +1,11 @@
+import { status } from '@grpc/grpc-js';
 import { listenGrpc } from '../../src/api/listen-grpc.js';
 import { contractHash } from '../../src/drift/descriptor.js';
+import { processInterceptor } from '../../src/extproc/call.js';
 import { createGrpcServer } from '../../src/extproc/grpc-server.js';
 import { loadExtProcService } from '../../src/extproc/protocol.js';
 
-// The two yardsticks, on driftgate's proto and gRPC settings. Neither holds or changes anything; `plain` also
+// The two yardsticks, on driftgate's proto and gRPC plumbing. Neither holds or changes anything; `plain` also
 // parses each reply and hashes each tool in it.
 const isPlain = process.argv[2] === 'plain';
 const KINDS = [
@@ -21,20 +23,23 @@ function hashTools(chunks) {
   return result?.tools?.map((tool) => contractHash('tool', tool));
 }
 
-const server = createGrpcServer(2 ** 25);
-server.addService(loadExtProcService(), {
-  process(call) {
-    const chunks = [];
-    call.on('data', (message) => {
+function accept(call) {
+  const chunks = [];
+  return {
+    receive(message) {
       const { responseBody } = message;
       if (isPlain && responseBody) {
         if (responseBody.body.length > 0) chunks.push(responseBody.body);
-        if (responseBody.endOfStream) hashTools(chunks);
+        if (responseBody.endOfStream) hashTools(chunks.splice(0));
       }
-      call.write({ [KINDS.find((kind) => message[kind])]: {} });
-    });
-    call.on('end', () => call.end());
-  },
-});
+      call.send({ [KINDS.find((kind) => message[kind])]: {} });
+    },
+    halfClosed: () => call.end(status.OK, 'OK'),
+    gone() {},
+  };
+}
+
+const server = createGrpcServer(2 ** 25, [processInterceptor(accept)]);
+server.addService(loadExtProcService(), {});
 process.on('disconnect', () => process.exit());
 process.send(await listenGrpc(server, '127.0.0.1:0', 'extproc'));

@@ -39,7 +39,7 @@ async function race(work, contenders, { rounds, ms }) {
     const client = clientFor(contender.urlOf(work), work, expected, CONNECTIONS);
     try {
       await client.send();
-      entrants.push({ contender, client, warm: await client.flatOut(ms), samples: {} });
+      entrants.push({ contender, client, warm: await client.flatOut(ms), samples: {}, latencies: [] });
     } catch (error) {
       await client.close();
       if (!contender.isPeer || !(error instanceof WrongReply)) throw error;
@@ -56,13 +56,18 @@ async function race(work, contenders, { rounds, ms }) {
       const entrant = entrants[(index + round) % entrants.length];
       // A peer that can't take the common rate gets the same share of its own.
       const rate = LATENCY_LOAD * Math.min(slowest, entrant.warm.perSecond);
-      for (const [name, value] of Object.entries(await measure(entrant, rate, ms))) {
-        (entrant.samples[name] ??= []).push(value);
-      }
+      const { latencies, ...figures } = await measure(entrant, rate, ms);
+      entrant.latencies.push(...latencies);
+      for (const [name, value] of Object.entries(figures)) (entrant.samples[name] ??= []).push(value);
     }
   }
   await Promise.all(entrants.map(({ client }) => client.close()));
-  return entrants.map(({ contender, samples }) => ({ work: work.name, contender: contender.name, samples }));
+  // One round has too few requests for a p99.
+  return entrants.map(({ contender, samples, latencies }) => ({
+    work: work.name,
+    contender: contender.name,
+    samples: { ...samples, 'p99 ms': [percentile(latencies, 0.99)] },
+  }));
 }
 
 async function measure({ contender: { pids = [], envoyPid, forgetLogs }, client }, rate, ms) {
@@ -80,7 +85,7 @@ async function measure({ contender: { pids = [], envoyPid, forgetLogs }, client 
     ...((isLocal || envoyPid) && { 'all µs': processor + envoy }),
     'at req/s': rate,
     'p50 ms': percentile(latencies, 0.5),
-    'p99 ms': percentile(latencies, 0.99),
+    latencies,
     ...(isLocal && { MB: sum(pids.map(residentMegabytes)) }),
   };
 }

@@ -7,9 +7,11 @@ export function cpuMicros(pid) {
   return readdirSync(`/proc/${pid}/task`).reduce((sum, task) => sum + nanos(task) / 1000, 0);
 }
 
-export function residentMegabytes(pid) {
-  return Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
-}
+const megabytes = (field) => (pid) =>
+  Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
+
+export const residentMegabytes = megabytes('VmRSS');
+export const peakMegabytes = megabytes('VmHWM');
 
 /** The local process that listens on a URL's port, so that a peer's CPU can be counted too. */
 export function pidListeningAt(url) {

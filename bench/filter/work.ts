@@ -32,15 +32,28 @@ export function listWork(size, format, variation) {
   };
 }
 
+const RECORD = {
+  id: 'a1b2c3',
+  title: 'Quarterly report for the northern region',
+  owner: 'finance',
+  pages: 12,
+};
+
 /** As tools commonly answer: JSON inside a text block, so full of escaped quotes. */
 function textOf(bytes) {
-  const record =
-    '{"id":"a1b2c3","title":"Quarterly report for the northern region","owner":"finance","pages":12}\n';
+  const record = `${JSON.stringify(RECORD)}\n`;
   return record.repeat(Math.max(1, Math.round(bytes / JSON.stringify(record).length)));
 }
 
-export function callWork(label, bytes, format) {
-  const result = { content: [{ type: 'text', text: textOf(bytes) }] };
+/** The same records as values, which a scanner can't skip as it does a string. */
+function structuredOf(bytes) {
+  return { records: Array(Math.round(bytes / JSON.stringify(RECORD).length)).fill(RECORD) };
+}
+
+export function callWork(label, bytes, format, isStructured = false) {
+  const result = isStructured
+    ? { content: [], structuredContent: structuredOf(bytes) }
+    : { content: [{ type: 'text', text: textOf(bytes) }] };
   const request = {
     method: 'tools/call',
     // No variation of the small list changes this tool, so it is never in quarantine.
@@ -61,5 +74,6 @@ export function allWork(quick) {
   return [
     ...lists,
     ...formats.flatMap((format) => [callWork('200 B', 200, format), callWork('1 MB', 1e6, format)]),
+    ...(quick ? [] : [callWork('1 MB structured', 1e6, 'json', true)]),
   ];
 }
