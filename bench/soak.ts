@@ -1,6 +1,6 @@
+import { peakMegabytes, residentMegabytes } from '../test/support/memory.js';
 import { startDriftgate, startServer } from './filter/contenders.js';
 import { clientFor } from './filter/load.js';
-import { peakMegabytes, residentMegabytes } from './filter/usage.js';
 import { allWork } from './filter/work.js';
 
 /** Each kind of work gets about the same bytes per second, within these rates. */

@@ -1,6 +1,7 @@
+import { residentMegabytes } from '../../test/support/memory.js';
 import { percentile, sum } from '../statistics.js';
 import { clientFor, WrongReply } from './load.js';
-import { cpuMicros, residentMegabytes } from './usage.js';
+import { cpuMicros } from './usage.js';
 import { callWork, listWork } from './work.js';
 
 const CONNECTIONS = 16;

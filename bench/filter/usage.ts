@@ -7,12 +7,6 @@ export function cpuMicros(pid) {
   return readdirSync(`/proc/${pid}/task`).reduce((sum, task) => sum + nanos(task) / 1000, 0);
 }
 
-const megabytes = (field) => (pid) =>
-  Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
-
-export const residentMegabytes = megabytes('VmRSS');
-export const peakMegabytes = megabytes('VmHWM');
-
 /** The local process that listens on a URL's port, so that a peer's CPU can be counted too. */
 export function pidListeningAt(url) {
   const port = `:${Number(new URL(url).port).toString(16).toUpperCase().padStart(4, '0')}`;

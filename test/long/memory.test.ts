@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { createGzip, gunzipSync } from 'node:zlib';
 import { describeWithEnvoy } from '../support/envoy.js';
+import { peakMegabytes } from '../support/memory.js';
 import { eventually } from '../support/eventually.js';
 import { inEachMode, startGuarded } from '../support/guarded.js';
 import { callTool, listTools, messagesIn, open, rpc, send, watch } from '../support/mcp-requests.js';
@@ -31,10 +31,8 @@ const CALL_START = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"nam
 const DEEP = `${'['.repeat(100_000)}${']'.repeat(100_000)}}}`;
 const GZIP = { 'content-encoding': 'gzip' };
 
-/** The most that the process has ever had resident, from Linux. */
-function peakMegabytes(pid) {
-  const megabytes =
-    (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) * 1024) / 1e6;
+function reportedPeak(pid) {
+  const megabytes = peakMegabytes(pid);
   process.stderr.write(`${Math.round(megabytes)} MB at most: ${expect.getState().currentTestName}\n`);
   return megabytes;
 }
@@ -80,7 +78,7 @@ describeWithEnvoy('5,000 idle event streams', () => {
       await eventually(() =>
         expect(streams.filter(({ text }) => text === expected).length).toBe(IDLE_STREAMS),
       );
-      expect(peakMegabytes(gateway.pid)).toBeLessThan(400);
+      expect(reportedPeak(gateway.pid)).toBeLessThan(400);
 
       for (const stream of streams) stream.close();
       await eventually(async () => expect(await gateway.metrics()).toMatch(/^driftgate_open_streams 0$/m));
@@ -105,7 +103,7 @@ describeNeeding('prlimit')('a process capped at 512 MB', () => {
     afterEach(async () => {
       server.reset();
       expect(await listTools(gateway.at('enforce'))).toEqual([steady]);
-      expect(peakMegabytes(gateway.pid)).toBeLessThan(CAP_MEGABYTES);
+      expect(reportedPeak(gateway.pid)).toBeLessThan(CAP_MEGABYTES);
     });
     afterAll(() => Promise.all([gateway?.stop(), server?.stop()]));
 

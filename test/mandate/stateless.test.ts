@@ -1,7 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { jest } from '@jest/globals';
 import fc from 'fast-check';
 import { check, replay, session } from '../../src/mandate/index.js';
 import { parseInput } from '../../src/mandate/parse-input.js';
@@ -141,7 +140,7 @@ test.each([
   ['mandate.allowed_intents[1]', 'buy', (list) => checkInput({}, { allowed_intents: list }), check],
   ['actions[1]', ACTION, (list) => ({ mandate: MANDATE, actions: list }), session],
 ])('a list is read no further than the wrong %s', (field, good, inputWith, judge) => {
-  const unread = jest.fn();
+  const unread = import.meta.jest.fn();
   const list = Object.defineProperty([good, '', good], 2, { get: unread });
   expect(() => judge(inputWith(list))).toThrow(expect.objectContaining({ field }));
   expect(unread).not.toHaveBeenCalled();

@@ -1,15 +1,12 @@
-import { readFileSync } from 'node:fs';
 import { serialiseLock } from '../../src/pins/lock-file.js';
 import { startA2d } from './a2d.js';
 import { eventually } from './eventually.js';
 import { startGateway } from './gateway.js';
 import { listTools, post, rpc } from './mcp-requests.js';
 import { JSON_TYPE, resultText, startMcpServer } from './mcp-server.js';
+import { peakMegabytes } from './memory.js';
 
 export const FLEET_KINDS = ['lock files', 'last known good, registry up', 'last known good, registry down'];
-
-const peakMegabytes = (pid) =>
-  Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
 
 /** Many assets behind one Envoy, each with its own wording of `tools`, and with its pins on disk. */
 export async function startFleet(kind, count, tools) {
