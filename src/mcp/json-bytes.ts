@@ -61,7 +61,7 @@ const wordsOf = (bytes: Buffer) => new DataView(bytes.buffer, bytes.byteOffset, 
 /** The top bit of each byte of `word` that equals `byte`. */
 function matches(word: number, byte: number): number {
   const differences = word ^ (byte * 0x01010101);
-  return ~((((differences & 0x7f7f7f7f) + 0x7f7f7f7f) | 0) | differences | 0x7f7f7f7f);
+  return ~(((differences & 0x7f7f7f7f) + 0x7f7f7f7f) | 0 | differences | 0x7f7f7f7f);
 }
 
 /**
