@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { DriftgateError, messageOf } from '../base/error.js';
 import { isJsonObject, type Json } from '../base/json.js';
@@ -44,8 +43,6 @@ export class HttpOrigin {
   readonly #budget = new ByteBudget();
 
   constructor({ url, headers }: HttpTarget) {
-    // Each request leaves a listener until it is collected, and a long list has thousands of pages.
-    setMaxListeners(Infinity, this.closed);
     this.url = new URL(url);
     this.#headers = new Headers(headers);
     if (!this.#headers.has('user-agent')) this.#headers.set('user-agent', `driftgate/${VERSION}`);
