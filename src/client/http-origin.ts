@@ -68,7 +68,9 @@ export class HttpOrigin {
   }
 
   /** Resolves only with a 2xx reply. */
-  async fetch({ signal = this.closed, ...call }: Call, start = this.url): Promise<Response> {
+  async fetch(call: Call, start = this.url): Promise<Response> {
+    // fetch leaves a listener on its signal until the request is collected, and a list may have thousands of pages.
+    const signal = call.signal ?? AbortSignal.any([this.closed]);
     const headers = new Headers(this.#headers);
     for (const [name, value] of Object.entries(call.headers)) headers.set(name, value);
     let url = start;

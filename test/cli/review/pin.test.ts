@@ -99,3 +99,17 @@ describe('exit 2, one message, and no file touched', () => {
     expect(contents()).toEqual(before);
   });
 });
+
+test('reads a list of as many pages as it allows, without a warning', async () => {
+  const server = await serve({}, ({ message, response }) => {
+    const page = Number(message.params?.cursor ?? 1);
+    const result = page < 2000 ? { tools: [], nextCursor: `${page + 1}` } : { tools };
+    return message.method === 'tools/list' && sendJson(response, reply(message, result));
+  });
+  const { run, lock } = workspace();
+  // With room to spare, no collection hides the listeners that requests leave behind.
+  const env = { NODE_OPTIONS: '--max-old-space-size=4096 --max-semi-space-size=128' };
+  const { stderr } = await run(`pin ${server.url}`, { env });
+  expect(stderr).toBe(`Read ${server.url} (streamable-http; 2025-11-25).\n`);
+  expect(lock().tools).toEqual(tools);
+});
