@@ -2,6 +2,7 @@ import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DriftgateError } from '../base/error.js';
 import type { JsonObject } from '../base/json.js';
+import { STOP_SIGNALS } from '../base/stop-signals.js';
 import { systemCodeOf } from '../files/file-error.js';
 import { parseMessage } from './http-origin.js';
 import {
@@ -16,7 +17,6 @@ import {
 const LINE_FEED = 0x0a;
 const STDERR_KEPT = 500;
 const EXIT_WAIT_MS = 1000;
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Runs a server as a child process, with our environment and no shell. */
 export class Stdio implements Transport {
@@ -29,7 +29,7 @@ export class Stdio implements Transport {
   constructor({ command: [program, ...args] }: StdioTarget, inbox: Inbox) {
     // In a group of its own, so that a server behind `npx` or `sh -c` can be ended with its launcher.
     this.#child = spawn(program, args, { detached: true });
-    for (const signal of SIGNALS) process.on(signal, this.#interrupt);
+    for (const signal of STOP_SIGNALS) process.on(signal, this.#interrupt);
     this.#child.stdin.on('error', () => undefined);
     this.#child.stderr.setEncoding('utf8').on('data', (text: string) => {
       this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT);
@@ -65,7 +65,7 @@ export class Stdio implements Transport {
 
   #finish(): void {
     this.#kill('SIGKILL');
-    for (const signal of SIGNALS) process.off(signal, this.#interrupt);
+    for (const signal of STOP_SIGNALS) process.off(signal, this.#interrupt);
     this.#child.stdout.destroy();
     this.#child.stderr.destroy();
   }
