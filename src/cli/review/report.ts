@@ -1,6 +1,6 @@
 import { sha256 } from '../../base/sha256.js';
 import type { Policy } from '../../config/policy.js';
-import { PinSet, type Approvals } from '../../drift/pin-set.js';
+import { PinSet, type Approvals, type Marked } from '../../drift/pin-set.js';
 import { compare, nameOf, type Comparison, type Listing, type Status } from '../../drift/review/compare.js';
 import { review, riskiestFirst, type Review } from '../../drift/review/review.js';
 import { treatmentOf } from '../../drift/treatment.js';
@@ -39,7 +39,11 @@ export interface Report {
   readonly forecast: Forecast | undefined;
 }
 
-export async function buildReport(pins: Approvals, listing: Listing, workspace: Workspace): Promise<Report> {
+export async function buildReport(
+  pins: Approvals & Marked,
+  listing: Listing,
+  workspace: Workspace,
+): Promise<Report> {
   const asset = workspace.service?.asset;
   const isMapped = (name: string) => asset?.mandates?.tools.has(name) ?? false;
   const context = {
@@ -67,7 +71,7 @@ function movesMoney({ mapped, impact }: Item): boolean {
 }
 
 function forecast(
-  pins: Approvals,
+  pins: Approvals & Marked,
   { tools = [] }: Listing,
   rules: typeof DEFAULT_RULES,
   isMapped: (name: string) => boolean,

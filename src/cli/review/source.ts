@@ -39,7 +39,9 @@ export async function readSource(
   if (/^[a-z][\w+.-]*:\/\//i.test(first)) return readLive(httpTarget(first, options, process.env), options);
 
   const value = await readJsonFile(first);
-  if (isJsonObject(value) && value.lockVersion !== undefined) return parseLock(value, sourceName(first));
+  if (isJsonObject(value) && value.lockVersion !== undefined) {
+    return { ...parseLock(value, sourceName(first)), exhaustive: true };
+  }
   return within(sourceName(first), () => savedList(value));
 }
 

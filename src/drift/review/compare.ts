@@ -1,6 +1,6 @@
-import { Catalog } from '../catalog.js';
+import type { Catalog } from '../catalog.js';
 import { digestOf, type Change, type Descriptor, type DescriptorKind } from '../descriptor.js';
-import type { Approvals, Marked } from '../pin-set.js';
+import { PinSet, type Approvals, type Marked } from '../pin-set.js';
 
 export type Subject = DescriptorKind | 'instructions';
 export type Status = 'approved' | 'equivalent' | 'drifted' | 'unpinned' | 'removed';
@@ -19,6 +19,8 @@ export function nameOf(value: Approvable): string {
 export interface Listing extends Partial<Approvals>, Marked {
   /** Not the whole of a list, so it proves no removal. */
   readonly partial?: boolean;
+  /** All that any client is shown, as in a lock file, so it proves the removal of an optional name too. */
+  readonly exhaustive?: boolean;
 }
 
 export interface Comparison {
@@ -34,11 +36,12 @@ export interface Comparison {
 }
 
 /** One entry for each distinct thing that is listed, and for each pinned name that isn't. */
-export function compare(pins: Approvals, listing: Listing): Comparison[] {
-  const { tools, prompts, instructions, partial } = listing;
+export function compare(pins: Approvals & Marked, listing: Listing): Comparison[] {
+  const { tools, prompts, instructions, partial, exhaustive } = listing;
+  const catalogs = new PinSet(exhaustive ? { ...pins, optional: [] } : pins);
   const all = [
-    ...(tools ? compareDescriptors('tool', pins.tools, tools) : []),
-    ...(prompts && pins.prompts ? compareDescriptors('prompt', pins.prompts, prompts) : []),
+    ...(tools ? compareDescriptors(catalogs.tools, tools) : []),
+    ...(prompts && catalogs.prompts ? compareDescriptors(catalogs.prompts, prompts) : []),
     ...(instructions && pins.instructions ? compareInstructions(pins.instructions, instructions) : []),
   ];
   const distinct = new Map(all.map((entry) => [`${entry.subject} ${entry.digest}`, entry]));
@@ -50,12 +53,8 @@ export function isDrift({ status }: Comparison): boolean {
   return status !== 'approved' && status !== 'equivalent';
 }
 
-function compareDescriptors(
-  subject: DescriptorKind,
-  pinned: readonly Descriptor[],
-  listed: readonly Descriptor[],
-): Comparison[] {
-  const catalog = new Catalog(subject, pinned);
+function compareDescriptors(catalog: Catalog, listed: readonly Descriptor[]): Comparison[] {
+  const subject = catalog.kind;
   const judged = listed.map((live): Comparison => {
     const { name, status, changes, digest, approved } = catalog.classify(live);
     return { subject, name, status, changes, digest, live, approved: approved?.descriptor };

@@ -167,3 +167,16 @@ describe("a server's text stays text", () => {
     );
   });
 });
+
+test('an optional tool is removed when another lock file lacks it, but not when a list does', async () => {
+  const { run, write } = workspace({ tools: [tool('a')] });
+  const optional = [{ subject: 'tool', name: 'admin' }];
+  write(LOCK, serialiseLock({ tools: [tool('a'), tool('admin')], optional }));
+  write('next.json', serialiseLock({ tools: [tool('a')] }));
+  const outcome = async (source) => {
+    const { code, stdout } = await run(`diff ${source} --json`);
+    return [code, JSON.parse(stdout).summary.removed];
+  };
+  expect(await outcome('list.json')).toEqual([0, 0]);
+  expect(await outcome('next.json')).toEqual([1, 1]);
+});
