@@ -3,6 +3,9 @@ import type { Policy } from './policy.js';
 import type { AssetKeys, ConfigKeys } from './schema.js';
 import type { SecretRef } from './secret.js';
 
+export const DEFAULT_CONFIG_FILE = 'driftgate.yaml';
+export const DEFAULT_LOCK_FILE = 'driftgate.lock.json';
+
 export interface A2dSettings {
   /** `{baseUrl}{pinPathPrefix}/api/platform/{assetId}/mcp` */
   readonly url: string;
@@ -36,6 +39,8 @@ export interface Config extends Pick<
   readonly topLevel: AssetSettings;
   /** Those under `assets`, and the top-level one if it has a source of pins. */
   readonly assets: ReadonlyMap<string, AssetSettings>;
+  /** Each lock file once, with the asset that it belongs to. Others may use it too. */
+  readonly lockOwners: ReadonlyMap<string, AssetSettings>;
 }
 
 export function largestMessageBytes({ topLevel, assets }: Config): number {

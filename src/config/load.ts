@@ -5,14 +5,14 @@ import { readText } from '../files/read.js';
 import { invalid, validate } from '../files/validate.js';
 import { stampOf } from '../files/watcher.js';
 import { entrySettings, topLevelSettings, type Origin } from './asset-settings.js';
-import type { AssetSettings, Config } from './config.js';
+import { DEFAULT_CONFIG_FILE, DEFAULT_LOCK_FILE, type AssetSettings, type Config } from './config.js';
 import type { Mode } from './policy.js';
 import { configSchema, type ConfigKeys } from './schema.js';
 import { secretRef } from './secret.js';
 import { parseYaml } from './yaml-source.js';
 
-export const DEFAULT_CONFIG_FILE = 'driftgate.yaml';
-const DEFAULT_LOCK_FILE = 'driftgate.lock.json';
+export { DEFAULT_CONFIG_FILE };
+
 const MAX_CONFIG_BYTES = 16 * 2 ** 20;
 
 /** What a command's flags say. Their paths are relative to the working directory. */
@@ -71,7 +71,21 @@ function resolveConfig(written: unknown, origin: Origin, options: ConfigOptions)
     gate: { ...keys.gate, tokenFile: keys.gate.tokenFile && resolve(folder, keys.gate.tokenFile) },
     topLevel: assets.get(topLevel.id) ?? topLevel,
     assets,
+    lockOwners: lockOwnersOf(assets, new Map([[topLevel.id, written], ...entries])),
   };
+}
+
+/** An asset that names a file in its own keys comes before one that inherits it, or has it by default. */
+function lockOwnersOf(assets: ReadonlyMap<string, AssetSettings>, ownKeys: ReadonlyMap<string, unknown>) {
+  const naming = [...assets.values()].filter(({ id }) => {
+    const keys = ownKeys.get(id);
+    return isJsonObject(keys) && 'lock' in keys;
+  });
+  const owners = new Map<string, AssetSettings>();
+  for (const asset of [...naming, ...assets.values()]) {
+    if (asset.lock !== undefined && !owners.has(asset.lock)) owners.set(asset.lock, asset);
+  }
+  return owners;
 }
 
 function withOptions(written: JsonObject, folder: string, { mode, lock, listen }: ConfigOptions): JsonObject {

@@ -41,6 +41,16 @@ describe('defaults', () => {
     expect((await configFrom(A2D, folder)).topLevel.lock).toBeUndefined();
   });
 
+  test('serve that lock file to routes without an asset, though it belongs to an entry that names it', async () => {
+    const folder = scratchFolder();
+    const lock = join(folder, 'driftgate.lock.json');
+    writeFileSync(lock, '');
+    const config = await configFrom('assets: { heir: {}, shop: { lock: driftgate.lock.json } }', folder);
+    expect([...config.assets.values()].map((asset) => asset.lock)).toEqual([lock, lock, lock]);
+    expect([...config.lockOwners].map(([path, { id }]) => [path, id])).toEqual([[lock, 'shop']]);
+    expect((await configFrom('assets: { heir: {} }', folder)).lockOwners.get(lock).id).toBe('default');
+  });
+
   test('with a2d are hybrid, under its asset id', async () => {
     const config = await configFrom(
       'a2d: { baseUrl: "https://a2d.example/x/", assetId: a/b, pinPathPrefix: /y/ }',

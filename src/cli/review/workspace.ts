@@ -1,13 +1,16 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { DriftgateError, messageOf } from '../../base/error.js';
-import type { AssetSettings, Config } from '../../config/config.js';
+import {
+  DEFAULT_CONFIG_FILE,
+  DEFAULT_LOCK_FILE,
+  type AssetSettings,
+  type Config,
+} from '../../config/config.js';
 import { Neighbours, type Neighbour } from '../../drift/review/neighbours.js';
 import { readLockFile, type Lock } from '../../pins/lock-file.js';
 import type { LockOptions } from './options.js';
 import { remark } from './output.js';
-
-const DEFAULT_LOCK = 'driftgate.lock.json';
 
 /** The lock file that a command works on, and the asset that it belongs to when there is a config. */
 export interface Workspace {
@@ -17,8 +20,8 @@ export interface Workspace {
 
 export async function openWorkspace(options: LockOptions & { seen?: boolean }): Promise<Workspace> {
   // Loading the config's schema takes as long as a whole diff.
-  if (!(options.config ?? options.asset ?? options.seen) && !existsSync('driftgate.yaml')) {
-    return { lockPath: options.lock ?? DEFAULT_LOCK };
+  if (!(options.config ?? options.asset ?? options.seen) && !existsSync(DEFAULT_CONFIG_FILE)) {
+    return { lockPath: options.lock ?? DEFAULT_LOCK_FILE };
   }
   const { loadConfig } = await import('../../config/load.js');
   const config = await loadConfig({ file: options.config });
@@ -29,11 +32,12 @@ export async function openWorkspace(options: LockOptions & { seen?: boolean }): 
       `the pins of ${asset.id} are in a registry: review them in its console, or name a file with --lock`,
     );
   }
-  const configured = asset.lock ?? join(dirname(config.file ?? '.'), DEFAULT_LOCK);
+  const configured = asset.lock ?? join(dirname(config.file ?? '.'), DEFAULT_LOCK_FILE);
   return { lockPath: options.lock ?? relative('.', configured), service: { config, asset } };
 }
 
-function chooseAsset({ assets, topLevel }: Config, { asset: id, lock }: LockOptions): AssetSettings {
+function chooseAsset(config: Config, { asset: id, lock }: LockOptions): AssetSettings {
+  const { assets, topLevel, lockOwners } = config;
   const all = [...assets.values()];
   const known = all.length > 0 ? `the config has ${[...assets.keys()].join(', ')}` : 'the config has none';
   if (id !== undefined) {
@@ -41,7 +45,7 @@ function chooseAsset({ assets, topLevel }: Config, { asset: id, lock }: LockOpti
     if (!named) throw new DriftgateError('input', `--asset ${id}: no such asset; ${known}`);
     return named;
   }
-  if (lock !== undefined) return all.find((asset) => asset.lock === resolve(lock)) ?? topLevel;
+  if (lock !== undefined) return lockOwners.get(resolve(lock)) ?? topLevel;
   if (assets.has(topLevel.id)) return topLevel;
   if (all.length > 1) throw new DriftgateError('input', `name an asset with --asset; ${known}`);
   return all[0] ?? topLevel;
@@ -55,10 +59,8 @@ export function readPins({ lockPath }: Workspace): Promise<Lock> {
 /** The tools in the config's other lock files. They only feed hints, so one that can't be read stops nothing. */
 export async function readNeighbours({ lockPath, service }: Workspace): Promise<Neighbours> {
   const tools: Neighbour[][] = [];
-  const idsByLock = new Map([...(service?.config.assets.values() ?? [])].map(({ lock, id }) => [lock, id]));
-  for (const [lock, id] of idsByLock) {
-    if (lock === undefined || id === service?.asset.id || lock === resolve(lockPath) || !existsSync(lock))
-      continue;
+  for (const [lock, { id }] of service?.config.lockOwners ?? []) {
+    if (lock === service?.asset.lock || lock === resolve(lockPath) || !existsSync(lock)) continue;
     try {
       tools.push((await readLockFile(lock)).tools.map(({ name }) => ({ asset: id, name })));
     } catch (caught) {

@@ -180,3 +180,22 @@ test('an optional tool is removed when another lock file lacks it, but not when 
   expect(await outcome('list.json')).toEqual([0, 0]);
   expect(await outcome('next.json')).toEqual([1, 1]);
 });
+
+describe('with an asset that names the default lock file', () => {
+  const config = { assets: { shop: { lock: LOCK, enforce: { onDrift: 'restore' } } } };
+
+  test("--lock means that asset, and not the top level's use of the file", async () => {
+    const { run, write } = workspace({ pins: [tool('a')], tools: [tool('a', 'Other.')] });
+    write('driftgate.yaml', config);
+    const { stdout } = await run(`diff list.json --lock ${LOCK} --json`);
+    expect(JSON.parse(stdout).enforce.restored).toEqual(['a']);
+  });
+
+  test("that file's tools are not another asset's", async () => {
+    const { run, write } = workspace({ pins: [tool('add_item')] });
+    write('driftgate.yaml', config);
+    write('base.json', serialiseLock({ tools: [] }));
+    const { stdout } = await run(`diff ${LOCK} --lock base.json --json`);
+    expect(JSON.parse(stdout).reviews).toMatchObject([{ name: 'add_item', hints: [] }]);
+  });
+});
