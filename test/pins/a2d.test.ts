@@ -116,6 +116,14 @@ describe('against a registry', () => {
     expect(assets.logs.filter(({ msg }) => msg === 'spec loaded')).toHaveLength(1);
   });
 
+  test('a spec that differs only in what is optional is taken up', async () => {
+    remote.faults.spec = faults.body({ tools: remote.tools });
+    const asset = await open();
+    expect(asset.pins.tools.missingFrom(new Set())).toEqual(['a']);
+    remote.faults.spec = faults.body({ tools: remote.tools, optional: [{ subject: 'tool', name: 'a' }] });
+    await eventually(() => expect(asset.pins.tools.missingFrom(new Set())).toEqual([]));
+  });
+
   test('a malformed spec replaces a good one neither in memory nor on disk, and goes stale', async () => {
     let ahead = 0;
     await open();

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { backoffMs, jittered } from '../../base/backoff.js';
 import { messageOf } from '../../base/error.js';
 import { sha256 } from '../../base/sha256.js';
@@ -142,6 +143,11 @@ export class SpecSource implements PinSource {
   }
 }
 
+/** The digest leaves out the marks of optional names. */
 function areSame(a: PinSet, b: PinSet): boolean {
-  return a.version === b.version && a.digest === b.digest;
+  return (
+    a.version === b.version &&
+    a.digest === b.digest &&
+    isDeepStrictEqual(a.approvals.optional, b.approvals.optional)
+  );
 }
