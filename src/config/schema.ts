@@ -3,6 +3,7 @@ import { CONTRACT_CHANGES } from '../drift/descriptor.js';
 import { isHostPort } from './address.js';
 import { gateSchema } from './gate.js';
 import { assetMandatesSchema, mandatesSchema } from './mandates.js';
+import { VARIABLE_NAME } from './secret.js';
 
 const MIB = 2 ** 20;
 
@@ -14,9 +15,7 @@ function section<Shape extends z.ZodRawShape>(shape: Shape) {
 
 const flag = (fallback: boolean, description: string) => z.boolean().default(fallback).describe(description);
 const path = z.string().min(1);
-const variable = z
-  .string()
-  .regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable, not its value');
+const variable = z.string().regex(VARIABLE_NAME, 'must be the name of an environment variable, not its value');
 const hostPort = z.string().refine(isHostPort, 'must be HOST:PORT, such as 127.0.0.1:9005');
 
 export const assetIdSchema = z

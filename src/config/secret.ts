@@ -7,6 +7,8 @@ export type SecretRef = { readonly file: string } | { readonly env: string; read
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
+export const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
+
 const MAX_SECRET_BYTES = 16_384;
 
 /** A variable that the config names must be set; the default one may be absent. */
@@ -19,10 +21,17 @@ export function secretRef(
   return { env: keys.env ?? defaultEnv, optional: keys.env === undefined };
 }
 
+/** What is not a name may be the secret itself, in the wrong place. */
+function describeVariable(name: string): string {
+  return VARIABLE_NAME.test(name)
+    ? `the environment variable ${name}`
+    : 'an environment variable whose name looks like a value (check tokenEnv, storeEnv and --store-env)';
+}
+
 /** A bearer secret, without the newline that editors and `echo` add. */
 export async function readSecret(ref: SecretRef, env: Environment): Promise<string | undefined> {
   const secret = ('file' in ref ? await readText(ref.file, MAX_SECRET_BYTES) : env[ref.env])?.trim();
-  const where = 'file' in ref ? ref.file : `the environment variable ${ref.env}`;
+  const where = 'file' in ref ? ref.file : describeVariable(ref.env);
   if (!secret) {
     if ('env' in ref && ref.optional) return undefined;
     throw new DriftgateError('input', `${where} is ${secret === undefined ? 'not set' : 'empty'}`);

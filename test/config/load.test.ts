@@ -171,6 +171,11 @@ describe('secrets', () => {
     await expect(configFrom(text)).rejects.toThrow(/^(?!.*hunter2).*a2d\./);
   });
 
+  test.each(['postgres://me:hunter2@db.example/x', 'sk-hunter2'])(
+    'are not repeated when given as the name of a variable: %s',
+    (env) => expect(readSecret({ env }, {})).rejects.toThrow(/^(?!.*hunter2).*is not set/),
+  );
+
   test('are read without their BOM and newline, and must be there when named', async () => {
     const file = join(scratchFolder(), 'key');
     writeFileSync(file, '\uFEFFk1\r\n');
