@@ -15,7 +15,9 @@ function section<Shape extends z.ZodRawShape>(shape: Shape) {
 
 const flag = (fallback: boolean, description: string) => z.boolean().default(fallback).describe(description);
 const path = z.string().min(1);
-const variable = z.string().regex(VARIABLE_NAME, 'must be the name of an environment variable, not its value');
+const variable = z
+  .string()
+  .regex(VARIABLE_NAME, 'must be the name of an environment variable, not its value');
 const hostPort = z.string().refine(isHostPort, 'must be HOST:PORT, such as 127.0.0.1:9005');
 
 export const assetIdSchema = z
