@@ -1,3 +1,4 @@
+import { assetPath } from './api.js';
 import { changeText, diffView, riskBadge, sides } from './diff.js';
 import { el, icon, serverText } from './dom.js';
 import { ago, nameOf, shortDigest } from './widgets.js';
@@ -49,7 +50,7 @@ export function queueDetail(item, actions, alert) {
       el('div.row', el('h2', nameOf(item.name)), riskBadge(item), el('span.muted', changeText(item))),
       el(
         'p.muted.small',
-        el('a', { href: `#/assets/${encodeURIComponent(item.asset)}` }, item.asset),
+        el('a', { href: `#/${assetPath(item.asset)}` }, item.asset),
         [' · first seen ', ago(item.firstSeen), ' · last seen ', ago(item.lastSeen)],
         [' · digest ', shortDigest(item.digest)],
       ),

@@ -30,7 +30,10 @@ export interface ServerListing extends Offer, Required<Marked> {
  * capability, so it is asked in each era that it speaks, with every capability and with none. The visits are made
  * in turn, since many servers hold one session at a time.
  */
-export async function readServer(target: Target, { timeoutMs }: ConnectOptions = {}): Promise<ServerListing> {
+export async function readServer(
+  target: Target,
+  { timeoutMs }: Pick<ConnectOptions, 'timeoutMs'> = {},
+): Promise<ServerListing> {
   const views: Offer[] = [];
   const revisions = new Set<string>();
   const warnings: string[] = [];

@@ -1,5 +1,5 @@
 import { DriftgateError } from '../base/error.js';
-import { isJsonObject, type Json, type JsonObject } from '../base/json.js';
+import type { Json, JsonObject } from '../base/json.js';
 
 export interface HttpTarget {
   readonly url: string;
@@ -49,8 +49,7 @@ export class RpcError extends DriftgateError {
   }
 }
 
-export function describeError(error: Json | undefined): string {
-  const { code = null, message = '' } = isJsonObject(error) ? error : {};
+export function describeError({ code, message }: JsonObject): string {
   const text = typeof message === 'string' ? message : '';
   return `error ${typeof code === 'number' ? code : 'without a code'}${text && `: ${text}`}`;
 }

@@ -1,10 +1,11 @@
 import { DriftgateError } from '../base/error.js';
 import type { Approvals } from '../drift/pin-set.js';
 import { approve, withdraw } from '../drift/review/approval.js';
+import { nameKeyOf } from '../drift/review/compare.js';
 import { checkName } from './data/names.js';
 import { basisOf, type Sighting } from './data/queue.js';
 import type { RegistryData } from './data/registry-data.js';
-import { byName, keyOf, nameKeyOf, type Ref, type Snapshot } from './data/snapshot.js';
+import { byName, keyOf, type Ref, type Snapshot } from './data/snapshot.js';
 import type { Db, VersionAction } from './data/tables.js';
 import type { Authorship } from './data/versions.js';
 
@@ -111,8 +112,7 @@ export class Decisions {
   }
 
   async #base(db: Db, assetId: string, expected: number): Promise<Snapshot> {
-    const { versions } = this.data;
-    const base = (await versions.find(db, assetId)) ?? (await versions.at(db, assetId, 0));
+    const base = await this.data.versions.currentOrEmpty(db, assetId);
     if (base.version === expected) return base;
     throw new DriftgateError(
       'conflict',

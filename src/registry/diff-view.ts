@@ -1,9 +1,9 @@
 import type { Json } from '../base/json.js';
 import { printableLine } from '../base/printable.js';
-import { compare } from '../drift/review/compare.js';
+import { compare, nameKeyOf } from '../drift/review/compare.js';
 import type { HintContext } from '../drift/review/hints.js';
 import { review, riskiestFirst, type Review } from '../drift/review/review.js';
-import { approvalsOf, nameKeyOf, type Entry, type Snapshot } from './data/snapshot.js';
+import { approvalsOf, type Entry, type Snapshot } from './data/snapshot.js';
 
 /** Reviews an entry against the approved variants of its name. */
 export function reviewEntry(base: Snapshot, entry: Entry, context?: HintContext): Review {

@@ -1,11 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
+import { nameKeyOf } from '../drift/review/compare.js';
 import type { HintContext } from '../drift/review/hints.js';
 import { riskiestFirst, type Review } from '../drift/review/review.js';
 import { NotFoundError } from './data/names.js';
 import { basisOf, type Sighting } from './data/queue.js';
 import type { RegistryData } from './data/registry-data.js';
-import { byName, keyOf, nameKeyOf, type Ref, type Snapshot } from './data/snapshot.js';
+import { byName, keyOf, type Ref, type Snapshot } from './data/snapshot.js';
 import type { Db } from './data/tables.js';
 import { asText, diffOf, reviewEntry, summaryOf } from './diff-view.js';
 import { Neighbourhood } from './neighbourhood.js';

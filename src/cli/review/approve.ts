@@ -1,7 +1,7 @@
 import { DriftgateError } from '../../base/error.js';
 import { printableLine } from '../../base/printable.js';
-import { applyReviewed, keyOf } from '../../drift/review/apply-reviewed.js';
-import { isDrift } from '../../drift/review/compare.js';
+import { applyReviewed } from '../../drift/review/apply-reviewed.js';
+import { isDrift, nameKeyOf } from '../../drift/review/compare.js';
 import { updateLockFile } from '../../pins/lock-file-update.js';
 import { chooseByAsking, chooseInBulk, chooseNamed } from './choose.js';
 import { hintLine, labelOf } from './item-lines.js';
@@ -50,8 +50,8 @@ export async function approve(source: readonly string[], options: ApproveOptions
       : await chooseByAsking(items);
   const chosen = new Set(picked.filter(({ status }) => status !== 'approved'));
   if (chosen.size > 0) {
-    const keys = new Set([...chosen].map(keyOf));
-    const optional = listing.optional?.filter((each) => keys.has(keyOf(each))) ?? [];
+    const keys = new Set([...chosen].map(nameKeyOf));
+    const optional = listing.optional?.filter((each) => keys.has(nameKeyOf(each))) ?? [];
     await updateLockFile(workspace.lockPath, (current) => ({
       ...applyReviewed(current, { pins, comparisons: items, chosen }, options),
       optional: [...(current.optional ?? []), ...optional],

@@ -1,5 +1,5 @@
 import { printableLine } from '../../base/printable.js';
-import { SECTION_OF, type Subject } from '../../drift/review/compare.js';
+import { SECTION_OF, SUBJECTS } from '../../drift/review/compare.js';
 import { labelOf } from './item-lines.js';
 import { counted } from './output.js';
 import { countStatuses, groupByClasses, type Forecast, type Report } from './report.js';
@@ -12,7 +12,7 @@ const MAX_NAMED_IN_SUMMARY = 10;
 const MAX_OPEN_LINES = 100;
 
 function tallies({ items, listing }: Report): string[] {
-  return (['tool', 'prompt', 'instructions'] as Subject[]).flatMap((kind) => {
+  return SUBJECTS.flatMap((kind) => {
     const counts = Object.entries(countStatuses(items.filter(({ subject }) => subject === kind)))
       .filter(([, count]) => count > 0)
       .map(([status, count]) => (kind === 'instructions' && count === 1 ? status : `${count} ${status}`));

@@ -3,7 +3,7 @@ import { printableLine } from '../../base/printable.js';
 import { digestOf } from '../../drift/descriptor.js';
 import type { Approvals } from '../../drift/pin-set.js';
 import { pinnedOf, withdraw as withdrawFrom } from '../../drift/review/approval.js';
-import { nameOf, type Subject } from '../../drift/review/compare.js';
+import { nameOf, SUBJECTS, type Subject } from '../../drift/review/compare.js';
 import { updateLockFile } from '../../pins/lock-file-update.js';
 import { labelOf } from './item-lines.js';
 import type { LockOptions, NamingOptions } from './options.js';
@@ -46,7 +46,7 @@ export async function withdraw(options: WithdrawOptions): Promise<void> {
 }
 
 function variantsIn(pins: Approvals): Pinned[] {
-  return (['tool', 'prompt', 'instructions'] as const).flatMap((subject) => {
+  return SUBJECTS.flatMap((subject) => {
     const names = new Set<string>();
     return pinnedOf(pins, subject).map((value) => {
       const name = nameOf(value);

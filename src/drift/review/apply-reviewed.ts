@@ -2,7 +2,7 @@ import { DriftgateError } from '../../base/error.js';
 import { digestOf } from '../descriptor.js';
 import type { Approvals } from '../pin-set.js';
 import { approve, pinnedOf, withdraw } from './approval.js';
-import { isDrift, nameOf, type Comparison, type Subject } from './compare.js';
+import { isDrift, nameKeyOf, nameOf, SUBJECTS, type Comparison } from './compare.js';
 
 export interface Reviewed {
   /** As they were when the comparisons were made. */
@@ -12,8 +12,6 @@ export interface Reviewed {
   readonly chosen: ReadonlySet<Comparison>;
 }
 
-export const keyOf = ({ subject, name }: { subject: Subject; name: string }) => `${subject} ${name}`;
-
 /**
  * Applies a review to the pins as they are now. What others did to other names meanwhile is kept. Replacing what
  * they did to the same name would lose it, so that is a conflict.
@@ -21,7 +19,7 @@ export const keyOf = ({ subject, name }: { subject: Subject; name: string }) => 
 export function applyReviewed(current: Approvals, reviewed: Reviewed, { keepOld = false } = {}): Approvals {
   const [then, now] = [digestsByName(reviewed.pins), digestsByName(current)];
   const todo = [...reviewed.chosen].filter((entry) => {
-    const [before = [], after = []] = [then.get(keyOf(entry)), now.get(keyOf(entry))];
+    const [before = [], after = []] = [then.get(nameKeyOf(entry)), now.get(nameKeyOf(entry))];
     if (before.join() === after.join()) return true;
     if (entry.live === undefined ? after.length === 0 : after.includes(entry.digest)) return false;
     if (keepOld && entry.live !== undefined) return true;
@@ -32,9 +30,9 @@ export function applyReviewed(current: Approvals, reviewed: Reviewed, { keepOld 
   });
 
   // A variant that the server still shows to some client is not an old one.
-  const names = new Set(keepOld ? [] : todo.map(keyOf));
+  const names = new Set(keepOld ? [] : todo.map(nameKeyOf));
   const inUse = reviewed.comparisons.filter(
-    (entry) => names.has(keyOf(entry)) && !isDrift(entry) && !reviewed.chosen.has(entry),
+    (entry) => names.has(nameKeyOf(entry)) && !isDrift(entry) && !reviewed.chosen.has(entry),
   );
   const approvals = [
     ...todo.flatMap(({ subject, live }) => (live === undefined ? [] : [{ subject, value: live }])),
@@ -50,9 +48,9 @@ export function applyReviewed(current: Approvals, reviewed: Reviewed, { keepOld 
 
 function digestsByName(pins: Approvals): Map<string, string[]> {
   const digests = new Map<string, string[]>();
-  for (const subject of ['tool', 'prompt', 'instructions'] as const) {
+  for (const subject of SUBJECTS) {
     for (const value of pinnedOf(pins, subject)) {
-      const key = keyOf({ subject, name: nameOf(value) });
+      const key = nameKeyOf({ subject, name: nameOf(value) });
       const known = digests.get(key) ?? [];
       known.push(digestOf(value));
       digests.set(key, known);

@@ -1,8 +1,10 @@
 import type { Catalog } from '../catalog.js';
-import { digestOf, type Change, type Descriptor, type DescriptorKind } from '../descriptor.js';
+import { digestOf, type Change, type Descriptor } from '../descriptor.js';
 import { PinSet, type Approvals, type Marked } from '../pin-set.js';
 
-export type Subject = DescriptorKind | 'instructions';
+export const SUBJECTS = ['tool', 'prompt', 'instructions'] as const;
+
+export type Subject = (typeof SUBJECTS)[number];
 export type Status = 'approved' | 'equivalent' | 'drifted' | 'unpinned' | 'removed';
 
 /** What can be approved: a descriptor, or the text of a server's instructions. */
@@ -13,6 +15,11 @@ export const SECTION_OF = { tool: 'tools', prompt: 'prompts', instructions: 'ins
 /** Instructions have no name of their own. */
 export function nameOf(value: Approvable): string {
   return typeof value === 'string' ? 'instructions' : value.name;
+}
+
+/** Equal for the variants of one name. */
+export function nameKeyOf({ subject, name }: Pick<Comparison, 'subject' | 'name'>): string {
+  return `${subject} ${name}`;
 }
 
 /** What a server offers. A kind that is absent was not looked at, and is not compared. */

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Clock } from '../../base/clock.js';
 import type { JsonObject } from '../../base/json.js';
 import { printableLine } from '../../base/printable.js';
+import { SUBJECTS } from '../../drift/review/compare.js';
 import { inBatches, type Db } from './tables.js';
 
 export const DEFAULT_KEPT_EVENTS = 250_000;
@@ -29,7 +30,7 @@ export const eventSchema = z.object({
   severity: word,
   decision: word,
   source: text,
-  subject: z.enum(['tool', 'prompt', 'instructions']).nullish(),
+  subject: z.enum(SUBJECTS).nullish(),
   tool_name: text,
   changes: z.array(word).max(16).nullish(),
   caller: text,

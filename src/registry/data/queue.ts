@@ -1,7 +1,7 @@
 import type { Clock } from '../../base/clock.js';
 import { sha256 } from '../../base/sha256.js';
-import type { Approvable } from '../../drift/review/compare.js';
-import { byName, keyOf, SUBJECTS, type Entry, type Ref, type Snapshot } from './snapshot.js';
+import { SUBJECTS, type Approvable } from '../../drift/review/compare.js';
+import { byName, keyOf, type Entry, type Ref, type Snapshot } from './snapshot.js';
 import { inBatches, type Db } from './tables.js';
 import type { Authorship } from './versions.js';
 
@@ -25,15 +25,23 @@ export function basisOf(approved: readonly Ref[], seen: readonly Ref[]): string 
   return sha256(JSON.stringify([approved, seen].map((refs) => refs.map(keyOf).sort())));
 }
 
-/** What is past the limits. Pinned names go last, so that a flood of new tools can't push out a change to a trusted one. */
+/** The order in which entries get room, so that a flood of new tools can't push out a change to a trusted one. */
+function pinnedNamesFirst<Item extends Omit<Entry, 'value'>>(
+  snapshot: Snapshot,
+  items: Iterable<Item>,
+): Item[] {
+  const isNew = (item: Item) => Number(snapshot.variants(item).length === 0);
+  return [...items].sort((a, b) => isNew(a) - isNew(b));
+}
+
+/** What is past the limits. */
 function overflow(snapshot: Snapshot, sightings: readonly Sighting[]): Sighting[] {
   const pending = sightings.filter(({ rejection }) => !rejection);
   const excess = new Set(
     [...byName(pending).values()].flatMap((variants) => variants.slice(QUEUE_LIMITS.pendingVariantsPerName)),
   );
-  const isNew = (sighting: Sighting) => Number(snapshot.variants(sighting).length === 0);
   let [entries, bytes] = [0, 0];
-  for (const sighting of sightings.toSorted((a, b) => isNew(a) - isNew(b))) {
+  for (const sighting of pinnedNamesFirst(snapshot, sightings)) {
     if (excess.has(sighting)) continue;
     entries += 1;
     bytes += sighting.bytes;
@@ -98,9 +106,7 @@ export class Queue {
     const unapproved = new Map(
       entries.flatMap((entry) => (snapshot.find(entry) ? [] : [[keyOf(entry), entry]])),
     );
-    const isNew = (entry: Entry) => Number(snapshot.variants(entry).length === 0);
-    const rows = [...unapproved.values()]
-      .sort((a, b) => isNew(a) - isNew(b))
+    const rows = pinnedNamesFirst(snapshot, unapproved.values())
       .slice(0, QUEUE_LIMITS.entriesPerAsset)
       .map(({ subject, digest, name, value }) => {
         const json = JSON.stringify(value);

@@ -1,9 +1,7 @@
 import { digestOf } from '../../drift/descriptor.js';
 import { PinSet, type Approvals, type Marked } from '../../drift/pin-set.js';
 import { pinnedOf } from '../../drift/review/approval.js';
-import { nameOf, type Approvable, type Subject } from '../../drift/review/compare.js';
-
-export const SUBJECTS = ['tool', 'prompt', 'instructions'] as const;
+import { nameKeyOf, nameOf, SUBJECTS, type Approvable, type Subject } from '../../drift/review/compare.js';
 
 /** Names one descriptor or text, whatever characters it holds. */
 export interface Ref {
@@ -24,7 +22,6 @@ export interface Pin extends Entry {
 }
 
 export const keyOf = ({ subject, digest }: Ref) => `${subject} ${digest}`;
-export const nameKeyOf = ({ subject, name }: Pick<Entry, 'subject' | 'name'>) => `${subject} ${name}`;
 
 export function entryOf(subject: Subject, value: Approvable): Entry {
   return { subject, value, name: nameOf(value), digest: digestOf(value) };

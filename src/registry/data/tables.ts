@@ -133,8 +133,10 @@ export function openRegistryStore(location: StoreLocation): Promise<RegistryStor
 }
 
 /** Both databases limit a statement's parameters. */
-export function inBatches<Item>(items: readonly Item[], size = 500): Item[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
-    items.slice(index * size, (index + 1) * size),
+const BATCH_SIZE = 500;
+
+export function inBatches<Item>(items: readonly Item[]): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / BATCH_SIZE) }, (_, index) =>
+    items.slice(index * BATCH_SIZE, (index + 1) * BATCH_SIZE),
   );
 }

@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import type { Clock } from '../../base/clock.js';
 import type { Approvals } from '../../drift/pin-set.js';
-import { nameOf, type Approvable, type Subject } from '../../drift/review/compare.js';
+import { nameKeyOf, nameOf, type Approvable, type Subject } from '../../drift/review/compare.js';
 import { NotFoundError } from './names.js';
-import { entriesOf, nameKeyOf, Snapshot, type Entry } from './snapshot.js';
+import { entriesOf, Snapshot, type Entry } from './snapshot.js';
 import { inBatches, type Db, type VersionAction } from './tables.js';
 
 const CACHED_PINS = 100_000;
@@ -58,6 +58,11 @@ export class Versions {
     const snapshot = await this.find(db, assetId);
     if (!snapshot) throw new NotFoundError(`asset ${assetId}`);
     return snapshot;
+  }
+
+  /** For an asset that doesn't exist yet, the empty version 0. */
+  async currentOrEmpty(db: Db, assetId: string): Promise<Snapshot> {
+    return (await this.find(db, assetId)) ?? this.at(db, assetId, 0);
   }
 
   /** Never for a version that the same transaction added: it would stay cached after a rollback. Version 0 is empty. */

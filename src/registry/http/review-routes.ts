@@ -1,13 +1,14 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { printableLine } from '../../base/printable.js';
+import { SUBJECTS } from '../../drift/review/compare.js';
 import { validate } from '../../files/validate.js';
 import { parseLockBytes, serialiseLock } from '../../pins/lock-file.js';
 import { filterSchema } from '../data/evidence-log.js';
 import { checkName, NotFoundError } from '../data/names.js';
 import { QUEUE_LIMITS } from '../data/queue.js';
 import type { RegistryData } from '../data/registry-data.js';
-import { entriesOf, SUBJECTS } from '../data/snapshot.js';
+import { entriesOf } from '../data/snapshot.js';
 import { Decisions } from '../decisions.js';
 import { asText, changesBetween } from '../diff-view.js';
 import { Reviews } from '../reviews.js';
@@ -161,7 +162,7 @@ function historyRoutes(
     const assetId = assetIdOf(request);
     const entries = entriesOf(parseLockBytes(bytesOf(request), 'the lock file'));
     return store.read(async (db) => {
-      const base = (await versions.find(db, assetId)) ?? (await versions.at(db, assetId, 0));
+      const base = await versions.currentOrEmpty(db, assetId);
       const changes = changesBetween(base, entries, await reviews.hintContext(db, base));
       return { version: base.version, changes };
     });
