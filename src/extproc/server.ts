@@ -9,6 +9,7 @@ import type { AssetDirectory } from '../pins/asset.js';
 import { processInterceptor } from './call.js';
 import { createGrpcServer } from './grpc-server.js';
 import { listen, type ListenerTls } from './listener.js';
+import { OpenStreams } from './open-streams.js';
 import { loadExtProcService } from './protocol.js';
 import { ProcessorStream, type StreamHost } from './stream.js';
 
@@ -40,25 +41,22 @@ export interface ExtProcServer {
 
 export async function startExtProc(options: ExtProcOptions): Promise<ExtProcServer> {
   const { observer, log } = options;
-  const streams = new Set<ProcessorStream>();
+  const streams = new OpenStreams<ProcessorStream>();
   const host: StreamHost = {
     filter: new Filter(options.payments, options.maxHeldBytes, options.clock, (nonce, asset) =>
       log.info({ nonce, asset }, 'probe'),
     ),
     assets: options.assets,
     onBug: (caught) => log.error({ err: caught }, 'an exchange failed, and was closed'),
-    onClose(stream, seconds) {
-      streams.delete(stream);
+    onClose(seconds) {
       observer.streamClosed();
       observer.processed(seconds);
     },
   };
 
   const interceptor = processInterceptor((call) => {
-    const stream = new ProcessorStream(call, host);
     observer.streamOpened();
-    streams.add(stream);
-    return stream;
+    return streams.add((remove) => new ProcessorStream(call, host, remove));
   });
   const server = createGrpcServer(options.maxMessageBytes, [interceptor]);
   server.addService(loadExtProcService(), {});
@@ -74,13 +72,13 @@ export async function startExtProc(options: ExtProcOptions): Promise<ExtProcServ
   };
 }
 
-async function drain(streams: ReadonlySet<ProcessorStream>): Promise<void> {
+async function drain(streams: OpenStreams<ProcessorStream>): Promise<void> {
   const deadline = performance.now() + DRAIN_MS;
   do {
     await sleep(DRAIN_POLL_MS);
     const isOver = performance.now() > deadline;
     // A listening client reconnects, and so moves to another replica.
-    for (const stream of streams)
+    for (const stream of streams.all())
       if (isOver || stream.isListening) stream.abort('driftgate is shutting down');
   } while (streams.size > 0);
 }

@@ -20,7 +20,7 @@ export interface StreamHost {
   readonly assets: AssetDirectory;
   onBug(caught: unknown): void;
   /** `seconds` is how long the exchange's messages waited for their answers, in all. */
-  onClose(stream: ProcessorStream, seconds: number): void;
+  onClose(seconds: number): void;
 }
 
 /** One gRPC stream, which is one HTTP exchange. It only translates. */
@@ -35,6 +35,7 @@ export class ProcessorStream implements Proxy, CallListener {
   constructor(
     private readonly call: Call,
     private readonly host: StreamHost,
+    private readonly forget: () => void,
   ) {}
 
   get isListening(): boolean {
@@ -144,7 +145,8 @@ export class ProcessorStream implements Proxy, CallListener {
     if (this.isClosed) return false;
     this.isClosed = true;
     this.exchange?.close();
-    this.host.onClose(this, this.busyMs / 1000);
+    this.forget();
+    this.host.onClose(this.busyMs / 1000);
     return true;
   }
 }

@@ -3,7 +3,7 @@
  * Dropped bodies are freed only by a full collection, so the heap may grow by little; but without a floor
  * those collections would run all the time.
  */
-const HEAP_FLAGS = ['--max-semi-space-size=8', '--initial-old-space-size=48', '--heap-growing-percent=25'];
+const HEAP_FLAGS = ['--max-semi-space-size=8', '--scavenger-max-new-space-capacity-mb=8'];
 
 type Execve = (file: string, args: string[], env: NodeJS.ProcessEnv) => never;
 
