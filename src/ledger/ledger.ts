@@ -1,5 +1,6 @@
 import type { Clock } from '../base/clock.js';
 import type { JsonObject } from '../base/json.js';
+import { Lazy } from '../base/lazy.js';
 import type { StoredMandate } from '../mandate/inline/stored-mandate.js';
 import type { Store, StoreLocation } from '../store/store.js';
 import { Accounts } from './accounts.js';
@@ -35,19 +36,6 @@ export interface Outcome {
 
 type Entry = LedgerRequest | Outcome;
 
-/** Made at first use, and again after a failure. */
-function lazily<Value>(make: () => Promise<Value>) {
-  const lazy = {
-    made: undefined as Promise<Value> | undefined,
-    get: (): Promise<Value> =>
-      (lazy.made ??= make().catch((caught: unknown) => {
-        lazy.made = undefined;
-        throw caught;
-      })),
-  };
-  return lazy;
-}
-
 /** Stored mandates, their reservations and the receipts. Each write is on disk when its promise resolves. */
 export class Ledger {
   readonly #holdings = new Holdings();
@@ -59,12 +47,12 @@ export class Ledger {
   #mine: Checkpoint | undefined;
 
   constructor(private readonly options: LedgerOptions) {
-    this.#store = lazily(async () => {
+    this.#store = new Lazy(async () => {
       // A service without mandates never pays for loading the database code.
       const { openStore } = await import('../store/store.js');
       return openStore<Tables>(options.location, LEDGER_SCHEMA);
     });
-    this.#signer = lazily(options.signer);
+    this.#signer = new Lazy(options.signer);
   }
 
   /** Finds out now what the first write would. */
@@ -107,7 +95,7 @@ export class Ledger {
 
   async close(): Promise<void> {
     await this.#group.idle();
-    await (await this.#store.made?.catch(() => undefined))?.close();
+    await (await this.#store.ifMade())?.close();
   }
 
   async #write<Result>(work: (books: Books, db: Db) => Promise<Result>): Promise<Result> {

@@ -1,6 +1,7 @@
 import fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from 'fastify';
 import type { Logger } from 'pino';
 import { DriftgateError } from '../../base/error.js';
+import { Lazy } from '../../base/lazy.js';
 import type { GateConfig } from '../../config/gate.js';
 import { InvalidInputError } from '../../mandate/fields.js';
 import { MAX_INPUT_BYTES, parseInput } from '../../mandate/parse-input.js';
@@ -8,7 +9,6 @@ import { INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR } from '../../mcp/error-co
 import type { BearerCheck } from '../bearer.js';
 import { browserGuard } from './http-guard.js';
 import { rpcError } from './json-rpc.js';
-import type { McpEndpoint } from './mcp-http.js';
 import type { GateMetrics } from './metrics.js';
 import { openApiDocument } from './openapi.js';
 import type { Gate } from './tools.js';
@@ -72,12 +72,9 @@ export function createHttpGate(options: HttpGateOptions): FastifyInstance {
 
 /** The SDK is loaded at the first request: it is a fifth of the heap, which every full collection must mark. */
 function serveMcp(app: FastifyInstance, gate: Gate): void {
-  let endpoint: Promise<McpEndpoint> | undefined;
-  app.post(MCP_PATH, async (request, reply) => {
-    endpoint ??= import('./mcp-http.js').then(({ openMcpEndpoint }) => openMcpEndpoint(gate));
-    return (await endpoint).answer(request, reply);
-  });
-  app.addHook('preClose', async () => (await endpoint)?.close());
+  const endpoint = new Lazy(async () => (await import('./mcp-http.js')).openMcpEndpoint(gate));
+  app.post(MCP_PATH, async (request, reply) => (await endpoint.get()).answer(request, reply));
+  app.addHook('preClose', async () => (await endpoint.ifMade())?.close());
   app.route({
     method: ['GET', 'DELETE'],
     url: MCP_PATH,
