@@ -11,6 +11,14 @@ test('check says why, and shows control characters without obeying them', async 
   expect([code, stdout.split('\n')[0]]).toEqual([1, 'DENY payee: payee "<U+202E>emca" is not "acme"']);
 });
 
+test('--json escapes control characters, and keeps their value', async () => {
+  const payee_id = '\u202e\u009b2J';
+  const input = JSON.stringify(checkInput({ payee_id }));
+  const { stdout } = await driftgate(['mandate', 'check', '--json'], { input });
+  expect(stdout).toContain('"value":"\\u202e\\u009b2J"');
+  expect(JSON.parse(stdout).detail.value).toBe(payee_id);
+});
+
 test('a saved session replays until it is edited, and is never overwritten', async () => {
   const cwd = scratchFolder();
   const run = (...args) => driftgate(['mandate', ...args], { cwd });

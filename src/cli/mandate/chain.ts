@@ -1,6 +1,5 @@
 import { DriftgateError } from '../../base/error.js';
 import type { Json, JsonObject } from '../../base/json.js';
-import { printableLine } from '../../base/printable.js';
 import { within } from '../../files/file-error.js';
 import { readJsonFile } from '../../files/json-file.js';
 import { readText, sourceName } from '../../files/read.js';
@@ -9,6 +8,7 @@ import { trustedKeys } from '../../mandate/ap2/trust.js';
 import { verifyChain, type InvalidChain, type ValidChain } from '../../mandate/ap2/verify.js';
 import { EXIT_FINDING } from '../exit-code.js';
 import type { AddChainOptions, ChainOptions } from './chain-options.js';
+import { print } from './print.js';
 
 const MAX_TRUST_BYTES = 2 ** 20;
 
@@ -46,8 +46,8 @@ function linesOf(result: ValidChain | InvalidChain): string[] {
   ];
 }
 
-function report(result: ValidChain | InvalidChain, { json }: ChainOptions): void {
-  console.log(json ? JSON.stringify(result) : linesOf(result).map(printableLine).join('\n'));
+function report(result: ValidChain | InvalidChain, options: ChainOptions): void {
+  print(result, options, () => linesOf(result));
   if (!result.valid) process.exitCode = EXIT_FINDING;
 }
 

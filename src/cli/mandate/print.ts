@@ -1,9 +1,10 @@
 import { printableLine } from '../../base/printable.js';
+import { escapeHidden } from '../../pins/lock-file.js';
 
 export interface Output {
   readonly json?: boolean;
 }
 
 export function print(result: object, { json }: Output, lines: () => string[]): void {
-  console.log(json ? JSON.stringify(result) : lines().map(printableLine).join('\n'));
+  console.log(json ? escapeHidden(JSON.stringify(result)) : lines().map(printableLine).join('\n'));
 }
