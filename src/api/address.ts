@@ -11,6 +11,20 @@ export function isLoopback(host: string): boolean {
   return family === 0 ? host.toLowerCase() === 'localhost' : LOOPBACK.check(host, `ipv${family as 4 | 6}`);
 }
 
+/** A host as a URL or a Host header spells it, without the brackets of an IPv6 address. */
+export function withoutBrackets(host: string): string {
+  return host.replace(/^\[(.*)\]$/, '$1');
+}
+
+/** Whether an `Origin` header names a page on this machine. */
+export function isLoopbackOrigin(origin: string): boolean {
+  return URL.canParse(origin) && isLoopback(withoutBrackets(new URL(origin).hostname));
+}
+
+export const FREE_PORT = '127.0.0.1:0';
+/** For a service that we start together with its Envoy. */
+export const FREE_LISTENERS = { extproc: FREE_PORT, grpc: FREE_PORT, http: FREE_PORT, admin: FREE_PORT };
+
 const CAUSES = {
   EADDRINUSE: 'the port is in use',
   EACCES: 'this user may not open that port',

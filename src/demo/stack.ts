@@ -2,6 +2,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
+import { FREE_LISTENERS, FREE_PORT } from '../api/address.js';
 import { createLog } from '../cli/service/log.js';
 import { startService } from '../cli/service/start.js';
 import type { HostPort } from '../config/address.js';
@@ -15,8 +16,6 @@ import { startRegistry } from '../registry/start.js';
 import type { Bank } from './server/bank.js';
 import { startDemoServer } from './server/start.js';
 import { ASSET, demoConfig } from './terms.js';
-
-const FREE_PORT = '127.0.0.1:0';
 
 export interface StackOptions {
   readonly envoyBinary: string;
@@ -53,9 +52,8 @@ export async function startStack({ envoyBinary, listen, onLog, onStarted }: Stac
 
   const configFile = join(folder, 'driftgate.yaml');
   await writeFile(configFile, stringify(demoConfig(`http://${registry.address}`, registry.gatewayKeyFile)));
-  const ports = { extproc: FREE_PORT, grpc: FREE_PORT, http: FREE_PORT, admin: FREE_PORT };
   // Tokens that the user has set for a real service must not lock the demo out of its own.
-  const service = await startService({ config: { file: configFile, listen: ports }, log, env: {} });
+  const service = await startService({ config: { file: configFile, listen: FREE_LISTENERS }, log, env: {} });
   onStarted(() => service.close());
 
   const envoy = await launchEnvoy({

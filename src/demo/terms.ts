@@ -3,9 +3,9 @@ import type { Mandate } from '../mandate/input.js';
 export const ASSET = 'bank';
 export const CALLER = 'demo-agent';
 export const PAYMENT_TOOL = 'pay_invoice';
-export const AUDIENCE = 'https://pay.example';
 export const BUDGET_MINOR = 10_000;
 
+const AUDIENCE = 'https://pay.example';
 const DAY_SEC = 86_400;
 
 /** What the agent's user authorised. */

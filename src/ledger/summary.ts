@@ -14,7 +14,7 @@ type DecisionReceipt = Pick<Tally, 'asset' | 'verdict' | 'rule'> &
   Tally['last'] & { readonly type: string; readonly tool?: string; readonly shadow?: true };
 
 /** Counts the decisions in an export from a time on, denials first. */
-export async function summarise(pages: AsyncIterable<readonly string[]>, sinceMs = 0): Promise<Tally[]> {
+export async function summarise(pages: AsyncIterable<readonly string[]>, sinceMs: number): Promise<Tally[]> {
   const since = new Date(sinceMs).toISOString();
   const tallies = new Map<string, Tally>();
   for await (const lines of pages) {

@@ -27,6 +27,14 @@ export function mustBe(wanted: string): { error: (issue: { input?: unknown }) =>
   };
 }
 
+/** Zod options for an object. They name a member that a strict one doesn't know. */
+export const OBJECT = {
+  error: (issue: z.core.$ZodRawIssue) =>
+    issue.code === 'unrecognized_keys'
+      ? `has the unknown member ${JSON.stringify(issue.keys[0]?.slice(0, SHOWN_CHARACTERS))}`
+      : mustBe('an object').error(issue),
+};
+
 const WHOLE = mustBe('a whole number from 0 to 2^53-1, in plain digits');
 const NAME = mustBe('a string that is not empty');
 const CODE = mustBe('three capital letters (ISO 4217)');

@@ -1,5 +1,13 @@
 import { z } from 'zod';
-import { actionFields, mandateFields, mustBe, toFirstWrongItem, validate, windowInOrder } from './fields.js';
+import {
+  actionFields,
+  mandateFields,
+  mustBe,
+  OBJECT,
+  toFirstWrongItem,
+  validate,
+  windowInOrder,
+} from './fields.js';
 import type { Action } from './rules.js';
 
 export const MAX_ACTIONS = 100_000;
@@ -27,8 +35,6 @@ export interface SessionInput {
   readonly mandate: Mandate;
   readonly actions: readonly Action[];
 }
-
-const OBJECT = mustBe('an object');
 
 const mandate = z.object(mandateFields, OBJECT).check(windowInOrder).describe('What a person authorised.');
 const action = z.object(actionFields, OBJECT).describe('A proposed payment.');

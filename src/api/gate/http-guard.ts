@@ -1,8 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { GateConfig } from '../../config/gate.js';
-import { isLoopback } from '../address.js';
-
-const withoutBrackets = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
+import { isLoopback, isLoopbackOrigin, withoutBrackets } from '../address.js';
 
 /**
  * Keeps web pages from reaching the gate through their visitor's browser, directly or by DNS rebinding.
@@ -27,8 +25,7 @@ export function browserGuard(
   };
 
   const originIsKnown = (origin: string): boolean =>
-    allowedOrigins.includes(origin) ||
-    (URL.canParse(origin) && isLoopback(withoutBrackets(new URL(origin).hostname)));
+    allowedOrigins.includes(origin) || isLoopbackOrigin(origin);
 
   return ({ host = '', origin }) => {
     if (!hostIsKnown(host)) return 'this Host is not listed in gate.allowedHosts';

@@ -7,6 +7,7 @@ import { InvalidInputError } from '../../mandate/fields.js';
 import { MAX_INPUT_BYTES, parseInput } from '../../mandate/parse-input.js';
 import { INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR } from '../../mcp/error-codes.js';
 import type { BearerCheck } from '../bearer.js';
+import { httpStatusOf } from '../http-status.js';
 import { browserGuard } from './http-guard.js';
 import { rpcError } from './json-rpc.js';
 import type { GateMetrics } from './metrics.js';
@@ -51,8 +52,7 @@ export function createHttpGate(options: HttpGateOptions): FastifyInstance {
   app.setErrorHandler((error: FastifyError | DriftgateError, _request, reply) => {
     if (error instanceof InvalidInputError)
       return reply.code(400).send({ error: error.message, field: error.field });
-    if (error instanceof DriftgateError)
-      return fail(reply, error.code === 'limit' ? 413 : 400, error.message, PARSE_ERROR);
+    if (error instanceof DriftgateError) return fail(reply, httpStatusOf(error), error.message, PARSE_ERROR);
     const { statusCode = 500 } = error;
     if (statusCode === 413) return fail(reply, 413, `larger than the limit of ${MAX_INPUT_BYTES} bytes`);
     if (statusCode < 500) return fail(reply, statusCode, error.message);

@@ -1,4 +1,5 @@
 import { rootCertificates } from 'node:tls';
+import { FREE_LISTENERS } from '../../api/address.js';
 import { DriftgateError } from '../../base/error.js';
 import type { Config } from '../../config/config.js';
 import { loadConfig, type ConfigOptions } from '../../config/load.js';
@@ -24,8 +25,6 @@ export interface UpOptions {
   readonly fetchEnvoy?: boolean;
 }
 
-const FREE_PORT = '127.0.0.1:0';
-
 export async function up(options: UpOptions): Promise<void> {
   const { env } = process;
   const listen = listenAddress(options.listen);
@@ -34,7 +33,7 @@ export async function up(options: UpOptions): Promise<void> {
     file: options.config,
     lock: options.lock,
     mode: options.mode,
-    listen: { extproc: FREE_PORT, grpc: FREE_PORT, http: FREE_PORT, admin: FREE_PORT },
+    listen: FREE_LISTENERS,
   };
   const config = await loadConfig(configOptions);
   const { asset, maxMessageBytes } = guardedAsset(config, options);

@@ -5,7 +5,7 @@ import {
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server';
 import Fastify, { type FastifyInstance } from 'fastify';
-import { isLoopback } from '../../api/address.js';
+import { isLoopbackOrigin } from '../../api/address.js';
 import { listenHttp } from '../../api/listen-http.js';
 import { Bank } from './bank.js';
 import { editPage, PAGE_STYLE } from './edit-page.js';
@@ -72,8 +72,7 @@ export async function startDemoServer(listen: string): Promise<DemoServer> {
   app.addContentTypeParser('*', { parseAs: 'string' }, (_, body, done) => done(null, body));
   // A site that rebinds its name to this address could read the form's token, but can't hide its origin.
   app.addHook('onRequest', async ({ headers: { origin } }, reply) => {
-    if (origin === undefined) return;
-    if (URL.canParse(origin) && isLoopback(new URL(origin).hostname.replace(/^\[|\]$/g, ''))) return;
+    if (origin === undefined || isLoopbackOrigin(origin)) return;
     return reply.code(403).send('Only pages on this machine may call the demo server.');
   });
   app.get('/healthz', () => 'ok\n');

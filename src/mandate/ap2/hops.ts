@@ -1,6 +1,7 @@
 import type { JWK } from 'jose';
 import { z } from 'zod';
 import { isJsonObject, type JsonObject } from '../../base/json.js';
+import { CLOCK_SKEW_SEC } from '../clock-skew.js';
 import { mustBe } from '../fields.js';
 import { demand, quoted, Refusal } from './refusal.js';
 import { openToken, splitChain, type Token } from './token.js';
@@ -29,7 +30,6 @@ const KINDS = new Map<unknown, Hop['kind']>([
 ]);
 const DELEGATING_TYP = /^kb[+-]sd-jwt\+kb$/;
 const CLOSING_TYP = /^kb[+-]sd-jwt$/;
-const CLOCK_SKEW_SEC = 300;
 
 const seconds = z.number(mustBe('a time in Unix seconds')).optional();
 const times = z.object({ iat: seconds, nbf: seconds, exp: seconds });

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { currencyCode, mustBe, nonEmptyText, wholeNumber } from '../fields.js';
+import { currencyCode, mustBe, nonEmptyText, OBJECT, wholeNumber } from '../fields.js';
 import { FREQUENCIES } from '../frequency.js';
-import { OBJECT } from '../object-wording.js';
 
 export const DAY_SEC = 86_400;
 

@@ -3,6 +3,7 @@ import type { Json, JsonObject } from '../../base/json.js';
 import { JsonNumber, type ExactJson, type ExactObject } from '../../mcp/exact-json.js';
 import { foldKey } from '../../mcp/fold-key.js';
 import { parseExact } from '../../mcp/parse-json.js';
+import { CLOCK_SKEW_SEC } from '../clock-skew.js';
 import { transferOf } from './payload.js';
 import type { Transfer } from './transfer.js';
 
@@ -38,7 +39,6 @@ export interface Carrier {
 
 /** Each costs a signature check on the event loop. */
 export const MAX_PAYMENTS = 32;
-const CLOCK_SKEW_SEC = 300;
 // CGI-style servers read an underscore in a header's name as a hyphen.
 const HEADERS = ['payment-signature', 'x-payment', 'payment_signature', 'x_payment'];
 // The second is not in the specification, but clients and servers from before it use it.

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { mustBe } from '../fields.js';
-import { OBJECT } from '../object-wording.js';
+import { mustBe, OBJECT } from '../fields.js';
 
 // One spelling for each value, and no unknown member beside signed ones: a server must not be able to
 // read another payment out of the same bytes.
