@@ -5,32 +5,26 @@ export const JWKS_CLUSTER = 'jwks';
 
 export interface JwtSettings {
   readonly issuer: string;
-  readonly audience?: string | undefined;
+  readonly audience: string;
   /** A URL, or the key set itself. */
   readonly jwks: string | Pem;
-  /** Otherwise a request with no token goes on with no caller, and so with no mandate. */
-  readonly required?: boolean;
 }
 
-const verified = { provider_name: 'caller' };
-const OPTIONAL = [
-  { match: { prefix: '/' }, requires: { requires_any: { requirements: [verified, { allow_missing: {} }] } } },
-];
 /** A client reads the OAuth metadata to learn where tokens come from. */
-const REQUIRED = [
+const RULES = [
   { match: { prefix: '/.well-known/', headers: [{ name: ':method', string_match: { exact: 'GET' } }] } },
-  { match: { prefix: '/' }, requires: verified },
+  { match: { prefix: '/' }, requires: { provider_name: 'caller' } },
 ];
 
-/** Verifies bearer tokens, and leaves their claims where the filter reads the caller from. */
-export function jwtFilter({ issuer, audience, jwks, required }: JwtSettings) {
+/** Demands a bearer token, and leaves its claims where the filter reads the caller from. */
+export function jwtFilter({ issuer, audience, jwks }: JwtSettings) {
   const keys =
     typeof jwks === 'string'
       ? { remote_jwks: { http_uri: { uri: jwks, cluster: JWKS_CLUSTER, timeout: '5s' } } }
       : { local_jwks: jwks };
   const provider = {
     issuer,
-    ...(audience !== undefined && { audiences: [audience] }),
+    audiences: [audience],
     ...keys,
     forward: true,
     payload_in_metadata: 'caller',
@@ -39,7 +33,7 @@ export function jwtFilter({ issuer, audience, jwks, required }: JwtSettings) {
     name: JWT_FILTER,
     typed_config: typed('filters.http.jwt_authn.v3.JwtAuthentication', {
       providers: { caller: provider },
-      rules: required ? REQUIRED : OPTIONAL,
+      rules: RULES,
     }),
   };
 }

@@ -84,7 +84,7 @@ function manager(settings: StandaloneSettings): object {
     scheme_header_transformation: { match_upstream: true },
     http2_protocol_options: { initial_stream_window_size: window, initial_connection_window_size: window },
     // Where the path chooses the asset or waives the token, /a/../b must not count as /a.
-    ...((settings.routes.some(({ prefix }) => prefix !== '/') || settings.jwt?.required) && {
+    ...((settings.routes.some(({ prefix }) => prefix !== '/') || settings.jwt) && {
       normalize_path: true,
       merge_slashes: true,
       path_with_escaped_slashes_action: 'REJECT_REQUEST',

@@ -232,7 +232,7 @@ describeWithEnvoy('the HTTP around the messages', () => {
       const jwks = { inline_string: JSON.stringify({ keys: [await exportJWK(publicKey)] }) };
       const envoy = await startEnvoy({
         ...{ extproc: gateway.listen.extproc, upstream: server.origin, asset: 'authenticated', wiring },
-        jwt: { issuer: 'test', jwks, required: true },
+        jwt: { issuer: 'test', audience: 'mcp', jwks },
       });
       try {
         const ask = (token) =>
@@ -240,7 +240,7 @@ describeWithEnvoy('the HTTP around the messages', () => {
         const challenge = { 'www-authenticate': expect.stringMatching(/^Bearer/) };
         expect(await ask()).toMatchObject({ status: 401, headers: challenge, text: 'Jwt is missing' });
         expect(await ask('not.a.token')).toMatchObject({ status: 401, headers: challenge });
-        const token = await new SignJWT({ iss: 'test' })
+        const token = await new SignJWT({ iss: 'test', aud: 'mcp' })
           .setProtectedHeader({ alg: 'ES256' })
           .sign(privateKey);
         expect((await ask(token)).message).toHaveProperty('result');

@@ -7,6 +7,7 @@ import { pay, startPaymentGateway, startPaymentServer } from '../support/payment
 import { mandateDocument, payCall, verdictOf } from '../support/payments.js';
 
 const ISSUER = 'https://issuer.example';
+const AUDIENCE = 'https://mcp.example';
 const ALICE = 'spiffe://example.org/alice';
 const BOB = 'spiffe://example.org/bob';
 const CLAIMING_ALICE = {
@@ -15,6 +16,14 @@ const CLAIMING_ALICE = {
   'x-driftgate-caller': ALICE,
   'x-driftgate-asset': 'open',
 };
+
+/** As a mesh may be set up: a request with no token reaches the filter. */
+function allowMissingToken({ manager }) {
+  const rule = manager.http_filters[0].typed_config.rules.at(-1);
+  manager.http_filters[0].typed_config.rules = [
+    { ...rule, requires: { requires_any: { requirements: [rule.requires, { allow_missing: {} }] } } },
+  ];
+}
 
 describeWithEnvoy('the caller of a payment', () => {
   let server, gateway, keys, authority, jwtUrl, tlsUrl;
@@ -32,7 +41,9 @@ describeWithEnvoy('the caller of a payment', () => {
 
     keys = await generateKeyPair('ES256');
     const jwks = { inline_string: JSON.stringify({ keys: [await exportJWK(keys.publicKey)] }) };
-    jwtUrl = (await gateway.addEnvoy({ jwt: { issuer: ISSUER, jwks } })).url;
+    jwtUrl = (
+      await gateway.addEnvoy({ jwt: { issuer: ISSUER, audience: AUDIENCE, jwks }, edit: allowMissingToken })
+    ).url;
 
     authority = newAuthority();
     const { cert, key } = authority.issue('127.0.0.1');
@@ -48,7 +59,7 @@ describeWithEnvoy('the caller of a payment', () => {
 
   test('is the claim of a token that Envoy verified', async () => {
     const tokenOf = (sub, key = keys.privateKey) =>
-      new SignJWT({ sub, iss: ISSUER }).setProtectedHeader({ alg: 'ES256' }).sign(key);
+      new SignJWT({ sub, iss: ISSUER, aud: AUDIENCE }).setProtectedHeader({ alg: 'ES256' }).sign(key);
     const payWith = (token, url = jwtUrl) =>
       pay(`${url}/jwt`, {}, { ...CLAIMING_ALICE, ...(token && { authorization: `Bearer ${token}` }) });
     expect({
@@ -56,7 +67,7 @@ describeWithEnvoy('the caller of a payment', () => {
       bob: await payWith(await tokenOf(BOB)),
       nobody: await payWith(undefined),
       forged: await payWith(await tokenOf(ALICE, (await generateKeyPair('ES256')).privateKey)),
-      unsigned: await payWith(new UnsecuredJWT({ sub: ALICE, iss: ISSUER }).encode()),
+      unsigned: await payWith(new UnsecuredJWT({ sub: ALICE, iss: ISSUER, aud: AUDIENCE }).encode()),
       unverified: await payWith(await tokenOf(ALICE), gateway.url),
     }).toEqual({
       alice: 'ALLOW',

@@ -99,9 +99,9 @@ function jwtOf({ jwtIssuer: issuer, jwtAudience: audience, jwks }: EnvoyOptions)
   if ((issuer ?? audience ?? jwks) === undefined) return undefined;
   if (!issuer || !audience || !jwks)
     throw badFlag('--jwt-issuer, --jwt-audience and --jwks', 'give all three');
-  if (!/^https?:/.test(jwks)) return { issuer, audience, jwks: { filename: jwks }, required: true };
+  if (!/^https?:/.test(jwks)) return { issuer, audience, jwks: { filename: jwks } };
   const { tls, host } = parseOrigin(jwks, '--jwks');
   if (!tls && !isLoopback(host))
     throw badFlag('--jwks', 'keys fetched over http:// could be replaced on the way');
-  return { issuer, audience, jwks, required: true };
+  return { issuer, audience, jwks };
 }
