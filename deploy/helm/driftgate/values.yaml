@@ -7,7 +7,7 @@ image:
 
 replicaCount: 2
 
-# driftgate.yaml, but for assets, listen, stateDir and tls, which the chart sets.
+# driftgate.yaml, but for assets, listen, lock, stateDir and tls, which the chart sets.
 config:
   mode: enforce
 
