@@ -16,3 +16,15 @@ from_conda() {
   micromamba create -y -q -p "$prefix" -c conda-forge "$1"
   ln -sf "$prefix/bin/$2" "$link"
 }
+
+# from_pypi NAME PACKAGE...: puts a Python that has those packages on the PATH as NAME.
+from_pypi() {
+  local program="$DRIFTGATE_TOOLS/bin/$1" prefix="$DRIFTGATE_TOOLS/$1"
+  [ -x "$program" ] && return
+  from_debian python3-venv
+  python3 -m venv "$prefix"
+  "$prefix/bin/pip" install -q "${@:2}"
+  # Through a symbolic link Python would not find its virtual environment.
+  printf '#!/bin/sh\nexec "%s" "$@"\n' "$prefix/bin/python" >"$program"
+  chmod +x "$program"
+}

@@ -1,6 +1,6 @@
 # The CRDs that Istio and Envoy Gateway publish in their Go modules. The latter has the Gateway API's too.
 if [ ! -d "$DRIFTGATE_TOOLS/crds" ]; then
-  command -v go >/dev/null || from_conda go go
+  command -v go >/dev/null || from_conda go-nocgo go
   (
     cd "$(mktemp -d)"
     istio=istio.io/api@v1.32.2 gateway=github.com/envoyproxy/gateway@v1.9.1
