@@ -19,9 +19,10 @@ import {
   ruleWithout,
   SPEC_UNAVAILABLE,
 } from './local-ruling.js';
-import { Shelf, type Memo } from './memo.js';
+import type { Memo } from './memo.js';
 import { PdpMemory, ruleByPdp } from './pdp-ruling.js';
 import type { Outcome, Ruling } from './ruling.js';
+import { Shelf } from './shelf.js';
 
 /** Far above any real list. */
 const MAX_LIST_ENTRIES = 100_000;
@@ -42,8 +43,6 @@ export class Judge {
   /** For a warning header that can't wait for the reply. */
   readonly lastFindings: Record<Subject, readonly Finding[]> = { tool: [], prompt: [], instructions: [] };
   private readonly shelves: Record<DescriptorKind, Shelf> = { tool: new Shelf(), prompt: new Shelf() };
-  private readonly rulings = new WeakMap<LocalList, Ruling>();
-  private readonly completeRulings = new WeakMap<Ruling, Ruling>();
 
   constructor(
     readonly asset: Asset,
@@ -77,7 +76,7 @@ export class Judge {
 
     const list = this.read(kind, bytes);
     if (kind === 'tool') this.asset.auditor?.consider(list, occasion.route, occasion.caller);
-    return this.concludeList(kind, list, this.localRuling(kind, list), occasion);
+    return this.concludeLocally(kind, list, occasion);
   }
 
   instructions(text: string | undefined, occasion: Occasion): Outcome {
@@ -126,10 +125,6 @@ export class Judge {
     return list;
   }
 
-  private localRuling(kind: DescriptorKind, list: LocalList): Ruling {
-    return remembered(this.rulings, list, () => ruleLocally(kind, list, this.policy));
-  }
-
   private async askPdp(pdp: Pdp, list: LocalList, occasion: Occasion): Promise<Outcome> {
     let kept;
     try {
@@ -139,7 +134,7 @@ export class Judge {
     }
     this.pdpMemory.record(list.verdicts, kept, this.pins !== undefined);
     const ruling = ruleByPdp(list, kept, this.policy.mode, this.pins !== undefined);
-    return this.concludeList('tool', list, ruling, occasion);
+    return this.concludeList('tool', occasion.isComplete ? this.withRemovals('tool', list, ruling) : ruling, occasion);
   }
 
   private withoutPdp(list: LocalList, cause: string, occasion: Occasion): Outcome {
@@ -151,22 +146,24 @@ export class Judge {
 
     this.pdpMemory.forget();
     if (!this.pins) return this.conclude('tool', this.withoutPins(), occasion);
-    return this.concludeList('tool', list, this.localRuling('tool', list), occasion);
+    return this.concludeLocally('tool', list, occasion);
   }
 
-  private concludeList(
-    kind: DescriptorKind,
-    list: LocalList,
-    ofEntries: Ruling,
-    occasion: Occasion,
-  ): Outcome {
-    const catalog = occasion.isComplete ? this.catalog(kind) : undefined;
-    const ruling = !catalog
-      ? ofEntries
-      : remembered(this.completeRulings, ofEntries, () => {
-          const { findings, refusal } = ruleOnRemovals(catalog, list, this.policy);
-          return { ...ofEntries, findings: [...ofEntries.findings, ...findings], refusal };
-        });
+  private concludeLocally(kind: DescriptorKind, list: LocalList, occasion: Occasion): Outcome {
+    const { rulings } = list;
+    const asPage = (rulings.asPage ??= ruleLocally(kind, list, this.policy));
+    const ruling = occasion.isComplete ? (rulings.asWhole ??= this.withRemovals(kind, list, asPage)) : asPage;
+    return this.concludeList(kind, ruling, occasion);
+  }
+
+  private withRemovals(kind: DescriptorKind, list: LocalList, ofEntries: Ruling): Ruling {
+    const catalog = this.catalog(kind);
+    if (!catalog) return ofEntries;
+    const { findings, refusal } = ruleOnRemovals(catalog, list, this.policy);
+    return findings.length === 0 ? ofEntries : { ...ofEntries, findings: [...ofEntries.findings, ...findings], refusal };
+  }
+
+  private concludeList(kind: DescriptorKind, ruling: Ruling, occasion: Occasion): Outcome {
     if (kind === 'tool') {
       const left = ruling.refusal ? 0 : ruling.left;
       this.asset.evidence.listJudged(ruling.findings.length === 0, occasion.isComplete ? left : undefined);
@@ -179,10 +176,4 @@ export class Judge {
     this.lastFindings[subject] = outcome.findings;
     return outcome;
   }
-}
-
-function remembered<K extends object, V>(values: WeakMap<K, V>, key: K, compute: () => V): V {
-  const value = values.get(key) ?? compute();
-  values.set(key, value);
-  return value;
 }

@@ -5,6 +5,7 @@ import type { JsonNode } from '../../mcp/json-scanner.js';
 import { parseNode } from '../../mcp/parse-json.js';
 import type { JudgedList } from '../../pins/asset.js';
 import type { Sighting } from '../../pins/quarantine.js';
+import type { Ruling } from './ruling.js';
 
 /** Thousands of times a large real descriptor. Parsing more would take memory out of all proportion. */
 const MAX_DESCRIPTOR_VALUES = 500_000;
@@ -77,6 +78,8 @@ export class LocalList implements JudgedList {
   readonly verdicts: Verdict[] = [];
   readonly drifted: { readonly name: string; readonly sighting: Sighting }[] = [];
   readonly footprint: number;
+  /** Under the policy of the one judge that holds this list. */
+  readonly rulings: { asPage?: Ruling; asWhole?: Ruling } = {};
   #namesAsApproved: ReadonlySet<string> | undefined;
 
   constructor(

@@ -1,38 +1,21 @@
 import { LRUCache } from 'lru-cache';
-import { startsWith } from '../../mcp/json-bytes.js';
 import type { JudgedItem, LocalList } from './local-list.js';
+import type { Shelf } from './shelf.js';
 
-const MAX_LIST_BYTES = 24 * 1024 * 1024;
+export const MAX_LIST_BYTES = 24 * 1024 * 1024;
 const MAX_ITEM_BYTES = 6 * 1024 * 1024;
-/** Lists differ by user and by page. Each one here costs a comparison, which mostly ends within a few bytes. */
-const MAX_REPEATED_LISTS = 32;
-/** Few, so that a server whose lists never repeat neither fills the memo nor pushes out those that do. */
-const MAX_LISTS_ON_TRIAL = 4;
-
-/** The lists of one kind that were judged against one set of pins. Each set has the oldest first. */
-export class Shelf {
-  readonly repeated = new Set<LocalList>();
-  readonly onTrial = new Set<LocalList>();
-  lastUsed: LocalList | undefined;
-  /** Stands for the shelf where that must not be kept alive. */
-  readonly token = Symbol();
-
-  remove(list: LocalList): void {
-    this.repeated.delete(list);
-    this.onTrial.delete(list);
-    if (this.lastUsed === list) this.lastUsed = undefined;
-  }
-}
+const DIGEST_MARKS = 16_384;
 
 /**
  * Remembers verdicts by the very bytes that they were given for, within one bound for all assets. A server sends
  * the same list again and again; and where a list is new, most of its descriptors are not.
  */
 export class Memo {
-  private readonly lists = new LRUCache<LocalList, Shelf>({
+  private readonly shelves = new LRUCache<Shelf, number>({
     maxSize: MAX_LIST_BYTES,
-    sizeCalculation: (_, list) => list.footprint,
-    dispose: (shelf, list) => shelf.remove(list),
+    sizeCalculation: (footprint) => footprint,
+    noDisposeOnSet: true,
+    dispose: (_, shelf) => shelf.clear(),
   });
 
   private readonly items = new LRUCache<string, { item: JudgedItem; shelf: symbol }>({
@@ -40,24 +23,17 @@ export class Memo {
     sizeCalculation: ({ item }, text) => text.length + item.footprint,
   });
 
-  /** A JSON array ends itself, so a remembered one that begins at `start` is the whole value there. */
+  /** The first bits of recent digests. A wrong match only keeps a verdict that need not be kept. */
+  private readonly digestMarks = new Int32Array(DIGEST_MARKS);
+
   listAt(shelf: Shelf, bytes: Buffer, start: number): LocalList | undefined {
-    const { lastUsed } = shelf;
-    const isThere = (list: LocalList) => startsWith(bytes, start, list.text);
-    const list =
-      lastUsed && isThere(lastUsed)
-        ? lastUsed
-        : [...shelf.repeated, ...shelf.onTrial].find((other) => other !== lastUsed && isThere(other));
-    if (!list) return undefined;
-    if (shelf.onTrial.delete(list)) this.shelve(list, shelf.repeated, MAX_REPEATED_LISTS);
-    this.lists.get(list);
-    return (shelf.lastUsed = list);
+    this.shelves.get(shelf);
+    return shelf.find(bytes, start);
   }
 
   keepList(shelf: Shelf, list: LocalList): void {
-    if (!this.lists.set(list, shelf).has(list)) return;
-    this.shelve(list, shelf.onTrial, MAX_LISTS_ON_TRIAL);
-    shelf.lastUsed = list;
+    shelf.keep(list, MAX_LIST_BYTES);
+    if (shelf.footprint > 0) this.shelves.set(shelf, shelf.footprint);
   }
 
   item(shelf: Shelf, bytes: Buffer, judge: () => JudgedItem): JudgedItem {
@@ -65,16 +41,20 @@ export class Memo {
     const known = this.items.get(text);
     if (known?.shelf === shelf.token) return known.item;
     const item = judge();
-    this.items.set(text, { item, shelf: shelf.token });
+    if (this.mayComeAgain(item)) this.items.set(text, { item, shelf: shelf.token });
     return item;
   }
 
   drop(shelf: Shelf): void {
-    for (const list of [...shelf.repeated, ...shelf.onTrial]) this.lists.delete(list);
+    this.shelves.delete(shelf);
   }
 
-  private shelve(list: LocalList, among: Set<LocalList>, most: number): void {
-    const [oldest] = among.add(list);
-    if (oldest && among.size > most) this.lists.delete(oldest);
+  /** An unapproved descriptor must come twice, so that those that never repeat die young and push out no others. */
+  private mayComeAgain({ verdict }: JudgedItem): boolean {
+    if (!verdict || verdict.status === 'approved') return true;
+    const mark = parseInt(verdict.digest.slice(0, 7), 16);
+    const earlier = this.digestMarks[mark % DIGEST_MARKS];
+    this.digestMarks[mark % DIGEST_MARKS] = mark;
+    return earlier === mark;
   }
 }
