@@ -39,6 +39,13 @@ export function startsWith(bytes: Buffer, at: number, prefix: Buffer, from = 0, 
 
 /** The first unescaped quote at or after `from`, which is inside a string; -1 if there is none yet. */
 export function closingQuote(bytes: Buffer, from: number): number {
+  const near = Math.min(from + SHORT_RUN, bytes.length);
+  let at = from;
+  while (at < near && bytes[at] !== QUOTE) at++;
+  return at < near && bytes[at - 1] !== BACKSLASH ? at : farClosingQuote(bytes, at);
+}
+
+function farClosingQuote(bytes: Buffer, from: number): number {
   let words: DataView | undefined;
   for (let at = from, nearQuotes = 0; ; at++) {
     const near = Math.min(at + SHORT_RUN, bytes.length);
@@ -61,7 +68,7 @@ const wordsOf = (bytes: Buffer) => new DataView(bytes.buffer, bytes.byteOffset, 
 /** The top bit of each byte of `word` that equals `byte`. */
 function matches(word: number, byte: number): number {
   const differences = word ^ (byte * 0x01010101);
-  return ~(((differences & 0x7f7f7f7f) + 0x7f7f7f7f) | 0 | differences | 0x7f7f7f7f);
+  return ~(((differences & 0x7f7f7f7f) + 0x7f7f7f7f) | differences | 0x7f7f7f7f);
 }
 
 /**

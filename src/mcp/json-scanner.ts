@@ -71,8 +71,8 @@ export class JsonScanner {
   outlined = 0;
   private position = 0;
   private expect = Expect.Value;
-  /** The start of a token that the bytes so far don't finish, or -1. */
-  private openToken = -1;
+  /** A token at `position` that the bytes so far don't finish has no end before this. */
+  private searched = 0;
   private readonly closers: number[] = [];
   /** The open values that are outlined: always the outermost ones. */
   private readonly ancestors: JsonNode[] = [];
@@ -93,59 +93,94 @@ export class JsonScanner {
       if (!isLast && bytes.length < BOM.length && bytes[0] === BOM[0]) return false;
       if (startsWith(bytes, 0, BOM)) this.position = BOM.length;
     }
-    let at = this.position;
-    if (this.openToken >= 0) at = this.token(bytes, this.openToken, at, isLast);
-
-    while (at < bytes.length && this.expect !== Expect.Nothing) {
-      const byte = bytes[at] as number;
-      const { expect } = this;
-      if (byte === COLON && expect === Expect.Colon) {
-        this.expect = Expect.Value;
-        at++;
-      } else if (byte === COMMA && expect === Expect.CommaOrClose) {
-        this.expect = this.closers[this.closers.length - 1] === CLOSE_OBJECT ? Expect.Key : Expect.Value;
-        at++;
-      } else if (byte === CLOSE_OBJECT || byte === CLOSE_ARRAY) {
-        at = this.close(bytes, at);
-      } else if (isWhitespace(byte)) {
-        at++;
-      } else if (expect <= Expect.ValueOrClose) {
-        at = this.open(bytes, at, isLast);
-      } else if (expect <= Expect.KeyOrClose && byte === QUOTE) {
-        at = this.token(bytes, at, at + 1, isLast);
-      } else {
-        throw unexpected(bytes, at);
-      }
-    }
-
-    this.position = at;
+    this.scan(bytes, isLast);
     const ended = this.expect === Expect.Nothing;
-    if (isLast && !ended) throw new JsonError('input', 'the JSON ends too early', at);
+    if (isLast && !ended) throw new JsonError('input', 'the JSON ends too early', bytes.length);
     return ended;
   }
 
-  private open(bytes: Buffer, at: number, isLast: boolean): number {
-    const byte = bytes[at];
-    const node = this.leaf ? undefined : this.note(at);
-    this.values++;
-    if (byte !== OPEN_OBJECT && byte !== OPEN_ARRAY)
-      return this.token(bytes, at, byte === QUOTE ? at + 1 : at, isLast);
-
-    if (this.closers.length >= this.maxDepth) {
-      throw new JsonError('limit', `the JSON nests deeper than ${this.maxDepth} levels`, at);
-    }
-    if (node) {
-      const choice = this.outliner(node, this.ancestors, bytes);
-      if (typeof choice === 'number') return this.ended(choice);
-      if (choice) {
-        node.children = [];
-        this.ancestors.push(node);
-        this.leaf = undefined;
+  /** One loop with its state in locals, as it runs for every token. A branch that falls through has ended a value. */
+  private scan(bytes: Buffer, isLast: boolean): void {
+    const { length } = bytes;
+    const { closers, searched } = this;
+    let { position: at, expect } = this;
+    while (at < length && expect !== Expect.Nothing) {
+      const byte = bytes[at] as number;
+      let end = at + 1;
+      if (byte === QUOTE && expect <= Expect.KeyOrClose) {
+        end = closingQuote(bytes, Math.max(end, searched)) + 1;
+        if (end === 0) break;
+        if (expect >= Expect.Key) {
+          if (!this.leaf) this.noteKey(bytes, at, end);
+          expect = Expect.Colon;
+          at = end;
+          continue;
+        }
+        this.begin(at);
+      } else if (byte === COLON && expect === Expect.Colon) {
+        expect = Expect.Value;
+        at = end;
+        continue;
+      } else if (byte === COMMA && expect === Expect.CommaOrClose) {
+        expect = closers[closers.length - 1] === CLOSE_OBJECT ? Expect.Key : Expect.Value;
+        at = end;
+        continue;
+      } else if (isWhitespace(byte)) {
+        at = end;
+        continue;
+      } else if (byte === CLOSE_OBJECT || byte === CLOSE_ARRAY) {
+        const mayClose =
+          expect === Expect.CommaOrClose || expect === Expect.ValueOrClose || expect === Expect.KeyOrClose;
+        if (!mayClose || closers.pop() !== byte) throw unexpected(bytes, at);
+        this.leaf ??= this.ancestors.pop();
+      } else if (expect > Expect.ValueOrClose) {
+        throw unexpected(bytes, at);
+      } else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) {
+        const recognisedEnd = this.open(bytes, at);
+        if (recognisedEnd === undefined) {
+          closers.push(byte === OPEN_OBJECT ? CLOSE_OBJECT : CLOSE_ARRAY);
+          expect = byte === OPEN_OBJECT ? Expect.KeyOrClose : Expect.ValueOrClose;
+          at = end;
+          continue;
+        }
+        end = recognisedEnd;
+      } else {
+        end = scalarEnd(bytes, Math.max(at, searched));
+        if (end === length && !isLast) break;
+        if (!isScalar(bytes, at, end)) throw unexpected(bytes, at);
+        this.begin(at);
       }
+      if (closers.length === this.ancestors.length) this.endLeaf(end);
+      expect = closers.length === 0 ? Expect.Nothing : Expect.CommaOrClose;
+      at = end;
     }
-    this.closers.push(byte === OPEN_OBJECT ? CLOSE_OBJECT : CLOSE_ARRAY);
-    this.expect = byte === OPEN_OBJECT ? Expect.KeyOrClose : Expect.ValueOrClose;
-    return at + 1;
+    this.position = at;
+    this.searched = length;
+    this.expect = expect;
+  }
+
+  /** Of an object or an array. Gives its end if the outliner recognises it. */
+  private open(bytes: Buffer, start: number): number | undefined {
+    const node = this.begin(start);
+    if (this.closers.length >= this.maxDepth) {
+      throw new JsonError('limit', `the JSON nests deeper than ${this.maxDepth} levels`, start);
+    }
+    if (!node) return undefined;
+    const choice = this.outliner(node, this.ancestors, bytes);
+    if (typeof choice === 'number') return choice;
+    if (choice) {
+      node.children = [];
+      this.ancestors.push(node);
+      this.leaf = undefined;
+    }
+    return undefined;
+  }
+
+  /** Counts a value, and gives its node unless it lies within one that is not outlined. */
+  private begin(start: number): JsonNode | undefined {
+    const node = this.leaf ? undefined : this.note(start);
+    this.values++;
+    return node;
   }
 
   private note(start: number): JsonNode {
@@ -162,44 +197,16 @@ export class JsonScanner {
     return (this.leaf = node);
   }
 
-  /** Reads a key, string or scalar that began at `start`, from `from` on. */
-  private token(bytes: Buffer, start: number, from: number, isLast: boolean): number {
-    const isString = bytes[start] === QUOTE;
-    const end = isString ? closingQuote(bytes, from) + 1 : scalarEnd(bytes, from);
-    if (isString ? end === 0 : end === bytes.length && !isLast) {
-      this.openToken = start;
-      return bytes.length;
-    }
-    this.openToken = -1;
-    if (this.expect <= Expect.ValueOrClose) {
-      if (!isString && !isScalar(bytes, start, end)) throw unexpected(bytes, start);
-      return this.ended(end);
-    }
-    if (!this.leaf) {
-      this.key = decodeString(bytes, start, end);
-      this.keyStart = start;
-    }
-    this.expect = Expect.Colon;
-    return end;
+  private noteKey(bytes: Buffer, start: number, end: number): void {
+    this.key = decodeString(bytes, start, end);
+    this.keyStart = start;
   }
 
-  private close(bytes: Buffer, at: number): number {
-    const { expect } = this;
-    const allowed =
-      expect === Expect.CommaOrClose || expect === Expect.ValueOrClose || expect === Expect.KeyOrClose;
-    if (!allowed || this.closers.pop() !== bytes[at]) throw unexpected(bytes, at);
-    this.leaf ??= this.ancestors.pop();
-    return this.ended(at + 1);
-  }
-
-  private ended(end: number): number {
-    if (this.leaf && this.closers.length === this.ancestors.length) {
-      this.leaf.end = end;
-      this.leaf.values += this.values;
-      this.leaf = undefined;
-    }
-    this.expect = this.closers.length === 0 ? Expect.Nothing : Expect.CommaOrClose;
-    return end;
+  private endLeaf(end: number): void {
+    const leaf = this.leaf as JsonNode;
+    leaf.end = end;
+    leaf.values += this.values;
+    this.leaf = undefined;
   }
 }
 
