@@ -9,7 +9,6 @@ import type { Metrics } from './metrics.js';
 /** For one asset and class, so that a flood of invented names can't fill the disk, nor hide drift. */
 export const MAX_NEW_EVENTS_PER_WINDOW = 20_000;
 const MAX_CALLERS_PER_LIST = 1000;
-const MAX_KEY_LENGTH = 512;
 
 const LEVELS = { critical: 'error', warning: 'warn', info: 'info' } as const;
 
@@ -139,5 +138,6 @@ function keyOf(finding: Finding, caller: string | undefined, at: Circumstances):
     finding.pdp_verdict,
     finding.note,
   ]);
-  return key.length > MAX_KEY_LENGTH ? sha256(key) : key;
+  // Thousands are held for a minute, and the text would be half of each.
+  return sha256(key);
 }
