@@ -1,7 +1,7 @@
 import { DriftgateError } from '../base/error.js';
 import { lineEndFinder } from './event-splitter.js';
 import { BOM, COLON, CR, LF, SPACE, startsWith } from './json-bytes.js';
-import { splice, type Edit } from './splice.js';
+import { joined, splice, type Edit } from './splice.js';
 
 /** Enough for the largest message, pretty-printed. */
 const MAX_LINES = 1_000_000;
@@ -57,8 +57,7 @@ export class ServerEvent {
 
   data(): Buffer {
     const values = this.dataLines.map(({ valueStart, end }) => this.bytes.subarray(valueStart, end));
-    if (values.length === 1) return values[0] as Buffer;
-    return Buffer.concat(values.flatMap((value) => [NEWLINE, value]).slice(1));
+    return joined(values.flatMap((value) => [NEWLINE, value]).slice(1));
   }
 
   /** Whether a client that reads by line, ends lines elsewhere or skips no BOM could find a message in part of the data. */
@@ -80,7 +79,8 @@ export class ServerEvent {
     const [first, ...rest] = this.dataLines;
     if (first) {
       const { start, end } = first;
-      edits.push(json ? { start, end, text: dataLine(json) } : { start, end, text: ':' });
+      edits.push({ start, end, text: json ? 'data: ' : ':' });
+      if (json) edits.push({ start: end, end, text: onOneLine(json) });
     }
     for (const { previousEnd, end } of rest) edits.push({ start: previousEnd, end, text: '' });
     return splice(this.bytes, edits);
@@ -106,8 +106,8 @@ export function messageEvent(json: string): Buffer {
   return Buffer.from(`event: message\ndata: ${json}\n\n`);
 }
 
-function dataLine(json: Buffer): Buffer {
-  const line = Buffer.concat([Buffer.from('data: '), json]);
+function onOneLine(json: Buffer): Buffer {
+  const line = json.includes(LF) ? Buffer.from(json) : json;
   for (let at = line.indexOf(LF); at >= 0; at = line.indexOf(LF, at)) line[at] = SPACE;
   return line;
 }

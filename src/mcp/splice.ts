@@ -18,6 +18,11 @@ export function splice(bytes: Buffer, edits: readonly Edit[]): Buffer {
   return Buffer.concat(pieces);
 }
 
+/** A single piece is not copied. */
+export function joined(pieces: readonly Buffer[]): Buffer {
+  return pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces);
+}
+
 export function replacing({ start, end }: JsonNode, text: Buffer | string): Edit {
   return { start, end, text };
 }

@@ -40,8 +40,10 @@ export class JsonBody {
     limits: Limits,
     outliner: Outliner,
     readonly coding: Coding | undefined,
+    /** Its content-length. */
+    declaredBytes?: number,
   ) {
-    this.text = new HeldBytes(budget, limits.maxMessageBytes);
+    this.text = new HeldBytes(budget, limits.maxMessageBytes, coding ? undefined : declaredBytes);
     this.raw = coding ? new HeldBytes(budget, limits.maxMessageBytes) : this.text;
     this.scanner = new JsonScanner(limits.maxDepth, outliner);
   }

@@ -134,7 +134,11 @@ export class Judge {
     }
     this.pdpMemory.record(list.verdicts, kept, this.pins !== undefined);
     const ruling = ruleByPdp(list, kept, this.policy.mode, this.pins !== undefined);
-    return this.concludeList('tool', occasion.isComplete ? this.withRemovals('tool', list, ruling) : ruling, occasion);
+    return this.concludeList(
+      'tool',
+      occasion.isComplete ? this.withRemovals('tool', list, ruling) : ruling,
+      occasion,
+    );
   }
 
   private withoutPdp(list: LocalList, cause: string, occasion: Occasion): Outcome {
@@ -160,7 +164,9 @@ export class Judge {
     const catalog = this.catalog(kind);
     if (!catalog) return ofEntries;
     const { findings, refusal } = ruleOnRemovals(catalog, list, this.policy);
-    return findings.length === 0 ? ofEntries : { ...ofEntries, findings: [...ofEntries.findings, ...findings], refusal };
+    return findings.length === 0
+      ? ofEntries
+      : { ...ofEntries, findings: [...ofEntries.findings, ...findings], refusal };
   }
 
   private concludeList(kind: DescriptorKind, ruling: Ruling, occasion: Occasion): Outcome {

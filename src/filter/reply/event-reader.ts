@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { joined } from '../../mcp/splice.js';
 import { EventSplitter } from '../../mcp/event-splitter.js';
 import { messageEvent } from '../../mcp/server-event.js';
 import type { Coding } from '../body/coding.js';
@@ -68,7 +69,7 @@ export class EventReader implements BodyReader {
     const { output, isChanged, isHolding } = this;
     if (isHolding && output.length === 0 && !isChanged) return undefined;
     this.output = [];
-    return { output: () => Buffer.concat(output), isChanged, isPartial: isHolding };
+    return { output: () => joined(output), isChanged, isPartial: isHolding };
   }
 
   failure(refusal: Refusal): Buffer {

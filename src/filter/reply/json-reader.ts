@@ -1,9 +1,9 @@
 import { whitespaceEnd } from '../../mcp/json-bytes.js';
-import type { Coding } from '../body/coding.js';
 import { NO_BYTES } from '../body/held-bytes.js';
 import { JsonBody } from '../body/json-body.js';
 import { unchecked, type Refusal } from '../refusal.js';
 import type { BodyReader, ReplyState, Step } from './reader.js';
+import type { JsonPlan } from './reply-plan.js';
 
 /** A reply that is one JSON value. It keeps its compression, so its headers need not wait for the verdict. */
 export class JsonReader implements BodyReader {
@@ -12,12 +12,16 @@ export class JsonReader implements BodyReader {
 
   constructor(
     private readonly reply: ReplyState,
-    coding: Coding | undefined,
-    /** What becomes of a body that is labelled JSON and plainly isn't. */
-    private readonly onPage: 'pass' | 'drop' | 'refuse',
+    private readonly plan: JsonPlan,
   ) {
     const { filter, origin } = reply.context;
-    this.body = new JsonBody(filter.budget, origin.asset.policy.limits, reply.inspector.outliner, coding);
+    this.body = new JsonBody(
+      filter.budget,
+      origin.asset.policy.limits,
+      reply.inspector.outliner,
+      plan.coding,
+      plan.declaredBytes,
+    );
   }
 
   get isHolding(): boolean {
@@ -32,8 +36,8 @@ export class JsonReader implements BodyReader {
     if (this.phase === 'after') return this.afterValue(chunk);
 
     if (body.mayBeJson === undefined) return isLast ? this.finish('page', undefined) : undefined;
-    if (!body.mayBeJson && this.onPage !== 'refuse') {
-      return this.onPage === 'pass' ? this.finish('page', undefined) : this.finish('dropping', NO_BYTES);
+    if (!body.mayBeJson && this.plan.onPage !== 'refuse') {
+      return this.plan.onPage === 'pass' ? this.finish('page', undefined) : this.finish('dropping', NO_BYTES);
     }
     const root = body.value(isLast);
     if (!root) return undefined;

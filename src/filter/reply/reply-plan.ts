@@ -13,11 +13,15 @@ export type Plan =
   | { readonly body: 'drop'; readonly location?: string }
   | { readonly body: 'refuse'; readonly refusal: Refusal }
   | { readonly body: 'events'; readonly coding: Coding | undefined }
-  | {
-      readonly body: 'json';
-      readonly coding: Coding | undefined;
-      readonly onPage: 'pass' | 'drop' | 'refuse';
-    };
+  | JsonPlan;
+
+export interface JsonPlan {
+  readonly body: 'json';
+  readonly coding: Coding | undefined;
+  readonly declaredBytes: number;
+  /** What becomes of a body that is labelled JSON and plainly isn't. */
+  readonly onPage: 'pass' | 'drop' | 'refuse';
+}
 
 export function planReply(context: Context, headers: Headers, isLast: boolean): Plan {
   const status = Number(headers.get(':status'));
@@ -43,10 +47,10 @@ export function planReply(context: Context, headers: Headers, isLast: boolean): 
   try {
     const { maxMessageBytes } = context.origin.asset.policy.limits;
     if (hasForeignCharset(contentType)) throw new DriftgateError('input', 'its charset is not UTF-8');
-    if (media === 'json' && Number(headers.get('content-length')) > maxMessageBytes)
-      throw tooLarge(maxMessageBytes);
+    const declaredBytes = Number(headers.get('content-length')) || 0;
+    if (media === 'json' && declaredBytes > maxMessageBytes) throw tooLarge(maxMessageBytes);
     const coding = codingOf(headers.get('content-encoding'), maxMessageBytes);
-    return media === 'json' ? { body: media, coding, onPage } : { body: media, coding };
+    return media === 'json' ? { body: media, coding, declaredBytes, onPage } : { body: media, coding };
   } catch (caught) {
     // A challenge or an error status means something even without its body.
     if (status >= 400) return { body: 'drop' };

@@ -47,7 +47,7 @@ export class ReplySide implements ReplyState {
     this.inspector = new Inspector(context, (findings) => this.note(findings));
     this.relay = new Relay(context.proxy, 'reply', context.schedule);
     const plan = (this.plan = planReply(context, headers, !hasBody));
-    if (plan.body === 'json') this.reader = new JsonReader(this, plan.coding, plan.onPage);
+    if (plan.body === 'json') this.reader = new JsonReader(this, plan);
     if (plan.body === 'events') this.reader = new EventReader(this, plan.coding);
   }
 
