@@ -4,8 +4,11 @@ import { Server, type ServerInterceptor } from '@grpc/grpc-js';
 /** Room for the headers and framing around a body of the largest size, and for Envoy's slightly larger buffer. */
 const MESSAGE_OVERHEAD_BYTES = 8 * 1024 * 1024;
 
-/** With HTTP/2's default of 64 KiB, a large body would wait for a round trip every few frames. */
-const STREAM_WINDOW_BYTES = 4 * 1024 * 1024;
+/**
+ * With HTTP/2's default of 64 KiB, a large body would wait for a round trip every few frames. With a larger
+ * window, small messages would queue behind more of it.
+ */
+const STREAM_WINDOW_BYTES = 1024 * 1024;
 const CONNECTION_WINDOW_BYTES = 32 * 1024 * 1024;
 
 /** grpc-js has no option for the HTTP/2 settings below. Tests through Envoy fail if these members go away. */
