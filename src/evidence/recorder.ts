@@ -34,9 +34,17 @@ interface Tally {
   count: number;
 }
 
+/** What became of one caller's findings, and becomes of their repeats. */
+interface Handling {
+  readonly group: FoldGroup;
+  /** How many were past their budget, and when the first of those budgets is renewed. */
+  readonly dropped: number;
+  readonly holdsUntil: number;
+}
+
 interface SeenList {
   readonly tallies: readonly Tally[];
-  readonly groups: Map<string | undefined, FoldGroup>;
+  readonly byCaller: Map<string | undefined, Handling>;
 }
 
 /** Turns one asset's findings into metrics and events. */
@@ -58,18 +66,30 @@ export class Recorder implements AssetEvidence {
 
   report(findings: readonly Finding[], caller?: string): void {
     if (findings.length === 0) return;
-    const { folder, metrics } = this.services;
+    const { clock, folder, metrics } = this.services;
     const seen = this.#seen.get(findings) ?? this.#remember(findings);
     for (const { labels, count } of seen.tallies) metrics.decisions.inc(labels, count);
 
-    const group = seen.groups.get(caller);
-    if (group && folder.repeat(group)) return;
+    let handling = seen.byCaller.get(caller);
+    if (!handling || handling.holdsUntil <= clock() || !folder.repeat(handling.group)) {
+      handling = this.#handle(findings, caller);
+      if (seen.byCaller.size >= MAX_CALLERS_PER_LIST) seen.byCaller.clear();
+      seen.byCaller.set(caller, handling);
+      folder.trim();
+    }
+    if (handling.dropped > 0) metrics.evidenceDropped.inc({ reason: 'rate_limit' }, handling.dropped);
+  }
 
+  #handle(findings: readonly Finding[], caller: string | undefined): Handling {
     const at = this.owner.circumstances();
-    const folds = findings.flatMap((finding) => this.#fold(finding, caller, at) ?? []);
-    if (seen.groups.size >= MAX_CALLERS_PER_LIST) seen.groups.clear();
-    if (folds.length === findings.length) seen.groups.set(caller, folder.group(folds));
-    folder.trim();
+    const folds: Fold[] = [];
+    let holdsUntil = Infinity;
+    for (const finding of findings) {
+      const fold = this.#fold(finding, caller, at);
+      if (fold) folds.push(fold);
+      else holdsUntil = Math.min(holdsUntil, this.#budgets.get(finding.class)?.endsAt ?? 0);
+    }
+    return { group: this.services.folder.group(folds), dropped: findings.length - folds.length, holdsUntil };
   }
 
   #remember(findings: readonly Finding[]): SeenList {
@@ -79,7 +99,7 @@ export class Recorder implements AssetEvidence {
       const labels = { asset: this.owner.label, class: kind, decision };
       tallies.set(key, { labels, count: (tallies.get(key)?.count ?? 0) + 1 });
     }
-    const seen = { tallies: [...tallies.values()], groups: new Map() };
+    const seen = { tallies: [...tallies.values()], byCaller: new Map() };
     this.#seen.set(findings, seen);
     return seen;
   }
@@ -103,7 +123,7 @@ export class Recorder implements AssetEvidence {
   };
 
   #spendBudget(kind: EvidenceClass): boolean {
-    const { clock, log, metrics } = this.services;
+    const { clock, log } = this.services;
     const now = clock();
     let budget = this.#budgets.get(kind);
     if (!budget || budget.endsAt <= now) {
@@ -117,7 +137,6 @@ export class Recorder implements AssetEvidence {
         `more than ${MAX_NEW_EVENTS_PER_WINDOW} distinct ${kind} events in a minute; the rest are only counted`,
       );
     }
-    metrics.evidenceDropped.inc({ reason: 'rate_limit' });
     return false;
   }
 }
