@@ -1,9 +1,19 @@
+/** Other versions may not know these flags, and would refuse to start. */
+export const IS_NODE_24 = process.version.startsWith('v24.');
+
 /**
- * Node 24 sizes its heap by the host's memory, and a busy service then takes half as much again for little gain.
- * Dropped bodies are freed only by a full collection, so the heap may grow by little; but without a floor
- * those collections would run all the time.
+ * Node 24 sizes its heap by the host's memory. A busy service then takes twice the memory, and dropped bodies pile up
+ * until they force a full collection.
  */
-const HEAP_FLAGS = ['--max-semi-space-size=8', '--scavenger-max-new-space-capacity-mb=8'];
+export const HEAP_FLAGS = [
+  '--max-semi-space-size=4',
+  // A young collection starts once new buffers come to twice this.
+  '--scavenger-max-new-space-capacity-mb=4',
+  '--heap-growing-percent=100',
+];
+
+/** glibc would keep freed memory apart for each of V8's threads. */
+export const HEAP_ENV = { MALLOC_ARENA_MAX: '1' };
 
 type Execve = (file: string, args: string[], env: NodeJS.ProcessEnv) => never;
 
@@ -13,7 +23,7 @@ export function fitHeapToService(): void {
   const isChosen = /max[-_]semi[-_]space[-_]size/.test([...execArgv, env.NODE_OPTIONS].join(' '));
   // A process manager's channel would not survive the restart.
   const canRestart = !process.channel && process.platform !== 'win32';
-  if (process.version.startsWith('v24.') && canRestart && !isChosen) {
-    execve?.(execPath, [execPath, ...HEAP_FLAGS, ...execArgv, ...argv.slice(1)], env);
+  if (IS_NODE_24 && canRestart && !isChosen) {
+    execve?.(execPath, [execPath, ...HEAP_FLAGS, ...execArgv, ...argv.slice(1)], { ...HEAP_ENV, ...env });
   }
 }
