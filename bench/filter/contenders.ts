@@ -60,11 +60,15 @@ export async function startYardstick(name, upstream) {
   return { name, ...behind(envoy), pids: [child.pid], stop: () => Promise.all([envoy.stop(), child.kill()]) };
 }
 
-export async function startContenders(upstream, peers) {
+export async function startEnvoyAlone(upstream) {
   const envoy = await startEnvoy({ extproc: false, upstream, routes: ROUTES });
+  return { name: 'Envoy alone', ...behind(envoy), stop: envoy.stop };
+}
+
+export async function startContenders(upstream, peers) {
   return [
     { name: 'server alone', urlOf: () => `${upstream}/mcp` },
-    { name: 'Envoy alone', ...behind(envoy), stop: envoy.stop },
+    await startEnvoyAlone(upstream),
     await startYardstick('do-nothing', upstream),
     await startYardstick('plain', upstream),
     await startDriftgate(upstream),

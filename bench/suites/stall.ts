@@ -1,4 +1,4 @@
-import { startDriftgate, startServer, startYardstick } from '../filter/contenders.js';
+import { startDriftgate, startEnvoyAlone, startServer, startYardstick } from '../filter/contenders.js';
 import { clientFor } from '../filter/load.js';
 import { callWork } from '../filter/work.js';
 import { percentile } from '../statistics.js';
@@ -9,7 +9,11 @@ const SMALL_CALLS_PER_SECOND = 200;
 export async function run({ quick }) {
   const { rounds, ms } = quick ? { rounds: 1, ms: 1000 } : { rounds: 3, ms: 4000 };
   const server = await startServer(0);
-  const contenders = [await startYardstick('do-nothing', server.origin), await startDriftgate(server.origin)];
+  const contenders = [
+    await startEnvoyAlone(server.origin),
+    await startYardstick('do-nothing', server.origin),
+    await startDriftgate(server.origin),
+  ];
   try {
     const rows = [];
     for (const format of ['json', 'events']) {

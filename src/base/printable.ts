@@ -13,3 +13,11 @@ export function printable(text: string): string {
 export function printableLine(text: string): string {
   return printable(text).replace(/[\n\t]/g, spell);
 }
+
+/** The same for JSON text, which leaves most such characters as they are. Its value doesn't change. */
+export function escapeHidden(json: string): string {
+  const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return json.replace(/[^\n -~]/gu, (character) =>
+    printable(character) === character ? character : character.split('').map(escape).join(''),
+  );
+}

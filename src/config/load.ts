@@ -11,7 +11,6 @@ import { configSchema, type ConfigKeys } from './schema.js';
 import { secretRef } from './secret.js';
 import { parseYaml } from './yaml-source.js';
 
-export { DEFAULT_CONFIG_FILE };
 
 const MAX_CONFIG_BYTES = 16 * 2 ** 20;
 

@@ -1,6 +1,6 @@
 import { DriftgateError } from '../base/error.js';
 import { isJsonObject, type Json, type JsonObject } from '../base/json.js';
-import { printable } from '../base/printable.js';
+import { escapeHidden } from '../base/printable.js';
 import { digestOf, isDescriptor, type Descriptor, type DescriptorKind } from '../drift/descriptor.js';
 import { namesOf, type Approvals, type Marked, type Named } from '../drift/pin-set.js';
 import { within } from '../files/file-error.js';
@@ -43,14 +43,6 @@ export function serialiseLock({
 
 function distinct<Entry extends { digest: string }>(entries: Entry[]): Entry[] {
   return [...new Map(entries.map((entry) => [entry.digest, entry])).values()];
-}
-
-/** A pull request must show invisible characters, which JSON would leave as they are. */
-export function escapeHidden(json: string): string {
-  const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return json.replace(/[^\n -~]/gu, (character) =>
-    printable(character) === character ? character : character.split('').map(escape).join(''),
-  );
 }
 
 /**

@@ -1,10 +1,11 @@
+import { escapeHidden } from '../../base/printable.js';
 import { randomBytes } from 'node:crypto';
 import { DriftgateError } from '../../base/error.js';
 import { readServer } from '../../client/read-server.js';
 import { httpTarget, targetName } from '../../client/target.js';
 import type { Mode } from '../../config/policy.js';
 import { PinSet } from '../../drift/pin-set.js';
-import { escapeHidden, readLockFile } from '../../pins/lock-file.js';
+import { readLockFile } from '../../pins/lock-file.js';
 import { EXIT_FINDING } from '../exit-code.js';
 import type { ServerOptions } from '../review/options.js';
 import { table } from '../table.js';

@@ -78,12 +78,6 @@ function guardedAsset({ assets, topLevel, tls }: Config, options: UpOptions) {
   const [onlyId] = assets.size === 1 ? assets.keys() : [];
   const settings = assets.get(options.asset ?? onlyId ?? topLevel.id);
   if (!settings) throw badFlag('--asset', `must be one of ${[...assets.keys()].slice(0, 20).join(', ')}`);
-  if (options.mode && options.mode !== settings.mode) {
-    throw badFlag(
-      '--mode',
-      `the config sets ${settings.mode} for ${settings.id}, which would take precedence`,
-    );
-  }
   return {
     asset: settings === topLevel ? undefined : settings.id,
     maxMessageBytes: settings.limits.maxMessageBytes,

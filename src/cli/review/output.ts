@@ -1,5 +1,4 @@
-import { printableLine } from '../../base/printable.js';
-import { escapeHidden } from '../../pins/lock-file.js';
+import { escapeHidden, printableLine } from '../../base/printable.js';
 
 export function printJson(value: unknown): void {
   console.log(escapeHidden(JSON.stringify(value, null, 2)));

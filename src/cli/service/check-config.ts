@@ -1,8 +1,8 @@
 import { checkExposure } from '../../api/gate/exposure.js';
 import { DriftgateError, messageOf } from '../../base/error.js';
 import { printableLine } from '../../base/printable.js';
-import type { AssetSettings, Config } from '../../config/config.js';
-import { configFileOf, DEFAULT_CONFIG_FILE, loadConfig } from '../../config/load.js';
+import { DEFAULT_CONFIG_FILE, type AssetSettings, type Config } from '../../config/config.js';
+import { configFileOf, loadConfig } from '../../config/load.js';
 import { readSecret } from '../../config/secret.js';
 import { PinSet } from '../../drift/pin-set.js';
 import { readBytes } from '../../files/read.js';

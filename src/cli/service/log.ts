@@ -1,5 +1,5 @@
 import { pino, destination, stdTimeFunctions, type DestinationStream, type Logger } from 'pino';
-import { escapeHidden } from '../../pins/lock-file.js';
+import { escapeHidden } from '../../base/printable.js';
 
 const MAX_UNWRITTEN_BYTES = 64 * 2 ** 20;
 

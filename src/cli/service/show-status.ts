@@ -1,8 +1,7 @@
 import { DriftgateError, messageOf } from '../../base/error.js';
-import { printableLine } from '../../base/printable.js';
+import { escapeHidden, printableLine } from '../../base/printable.js';
 import { formatHostPort, parseHostPort } from '../../config/address.js';
 import { ConnectionPool } from '../../pins/a2d/http.js';
-import { escapeHidden } from '../../pins/lock-file.js';
 import type { AssetStatus, ServiceStatus } from '../../pins/status.js';
 import { table } from '../table.js';
 
