@@ -11,7 +11,6 @@ import { configSchema, type ConfigKeys } from './schema.js';
 import { secretRef } from './secret.js';
 import { parseYaml } from './yaml-source.js';
 
-
 const MAX_CONFIG_BYTES = 16 * 2 ** 20;
 
 /** What a command's flags say. Their paths are relative to the working directory. */
@@ -53,11 +52,16 @@ function resolveConfig(written: unknown, origin: Origin, options: ConfigOptions)
     throw invalid(source, ['admin', 'tokenFile'], 'set either tokenEnv or tokenFile, not both');
   }
 
-  const topLevel = topLevelSettings(keys, origin);
-  const assets = new Map<string, AssetSettings>();
-  if (topLevel.lock ?? topLevel.a2d) assets.set(topLevel.id, topLevel);
-  for (const [id, entry] of entries)
-    assets.set(id, entrySettings(id, entry, { written: top, mandates: keys.mandates }, origin));
+  let topLevel = topLevelSettings(keys, origin);
+  const ofEntries = entries.map(([id, entry]) =>
+    entrySettings(id, entry, { written: top, mandates: keys.mandates }, origin),
+  );
+  const isLockChosen = 'lock' in written || options.lock !== undefined;
+  if (!isLockChosen && ofEntries.some((entry) => skipsMandatesOf(entry, topLevel))) {
+    topLevel = { ...topLevel, lock: undefined };
+  }
+  const served = (topLevel.lock ?? topLevel.a2d) ? [topLevel, ...ofEntries] : ofEntries;
+  const assets = new Map(served.map((settings) => [settings.id, settings]));
   const { mode } = options;
   if (mode) for (const [id, settings] of assets) assets.set(id, { ...settings, mode });
   refuseSharedRoutes(assets, origin);
@@ -72,6 +76,11 @@ function resolveConfig(written: unknown, origin: Origin, options: ConfigOptions)
     assets,
     lockOwners: lockOwnersOf(assets, new Map([[topLevel.id, written], ...entries])),
   };
+}
+
+/** Whether a route that names no asset would reach the entry's tools with no mandate in force. */
+function skipsMandatesOf({ lock, mandates }: AssetSettings, topLevel: AssetSettings): boolean {
+  return lock === topLevel.lock && mandates?.mode === 'enforce' && topLevel.mandates?.mode !== 'enforce';
 }
 
 /** An asset that names a file in its own keys comes before one that inherits it, or has it by default. */

@@ -51,6 +51,19 @@ describe('defaults', () => {
     expect((await configFrom('assets: { heir: {} }', folder)).lockOwners.get(lock).id).toBe('default');
   });
 
+  test.each(['', 'lock: driftgate.lock.json, '])(
+    'keep that lock file from routes without an asset if they would skip its mandates (%s)',
+    async (lockKey) => {
+      const folder = scratchFolder();
+      writeFileSync(join(folder, 'driftgate.lock.json'), '');
+      const bank = `assets: { bank: { ${lockKey}mandates: { exempt: [balance] } } }`;
+      const idsOf = async (text) => [...(await configFrom(text, folder)).assets.keys()];
+      expect(await idsOf(bank)).toEqual(['bank']);
+      expect(await idsOf(`lock: driftgate.lock.json\n${bank}`)).toEqual(['default', 'bank']);
+      expect(await idsOf(`mandates: {}\n${bank}`)).toEqual(['default', 'bank']);
+    },
+  );
+
   test('with a2d are hybrid, under its asset id', async () => {
     const config = await configFrom(
       'a2d: { baseUrl: "https://a2d.example/x/", assetId: a/b, pinPathPrefix: /y/ }',
