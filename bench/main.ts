@@ -2,7 +2,7 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import { Command } from 'commander';
 import { chartOf } from './filter/chart.js';
-import { targetTable } from './filter/targets.js';
+import { targetTable } from './targets.js';
 import { soak } from './soak.js';
 import { tableOf } from './table.js';
 
@@ -42,6 +42,7 @@ for (const name of minutes ? ['soak'] : program.args.length > 0 ? program.args :
   if (chart && name === 'filter') writeFileSync(chart, chartOf(rows));
   if (json) continue;
   console.log(`\n## ${name}\n\n${tableOf(rows)}`);
-  if (name === 'filter') console.log(`\n${targetTable(rows)}`);
+  const targets = targetTable(rows);
+  if (targets) console.log(`\n${targets}`);
 }
 if (json) console.log(JSON.stringify({ machine, suites }));

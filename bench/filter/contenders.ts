@@ -1,5 +1,6 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
+import { HEAP_ENV, HEAP_FLAGS, IS_NODE_24 } from '../../src/cli/service/heap.js';
 import { serialiseLock } from '../../src/pins/lock-file.js';
 import { startEnvoy } from '../../test/support/envoy.js';
 import { startService } from '../../test/support/gateway.js';
@@ -11,8 +12,10 @@ export const SERVER_PORT = Number(process.env.BENCH_SERVER_PORT ?? 18080);
 
 const ROUTES = SIZES.map((size) => ({ prefix: `/${size}`, asset: size }));
 
-async function startChild(file, argument) {
-  const child = fork(new URL(file, import.meta.url), [String(argument)]);
+export const TUNED_DO_NOTHING = 'do-nothing, our heap';
+
+async function startChild(file, argument, options = {}) {
+  const child = fork(new URL(file, import.meta.url), [String(argument)], options);
   const [address] = await once(child, 'message');
   return { child, address };
 }
@@ -31,7 +34,7 @@ export async function startServer(port) {
 
 const behind = (envoy) => ({ urlOf: (work) => `${envoy.url}/${work.size}/mcp`, envoyPid: envoy.pid });
 
-export async function startDriftgate(upstream, { extproc = '127.0.0.1:0', replicas = 1 } = {}) {
+export async function startDriftgate(upstream, { extproc = '127.0.0.1:0', replicas = 1, ...wiring } = {}) {
   const assets = Object.fromEntries(SIZES.map((size) => [size, { lock: `${size}.lock.json` }]));
   const files = Object.fromEntries(
     SIZES.map((size) => [assets[size].lock, serialiseLock({ tools: toolsOf(size) })]),
@@ -43,6 +46,7 @@ export async function startDriftgate(upstream, { extproc = '127.0.0.1:0', replic
     extproc: services.map(({ listen }) => listen.extproc),
     upstream,
     routes: ROUTES,
+    ...wiring,
   });
   return {
     name: 'driftgate',
@@ -55,7 +59,8 @@ export async function startDriftgate(upstream, { extproc = '127.0.0.1:0', replic
 }
 
 export async function startYardstick(name, upstream) {
-  const { child, address } = await startChild('processor.ts', name);
+  const ourHeap = { execArgv: [...HEAP_FLAGS, ...process.execArgv], env: { ...HEAP_ENV, ...process.env } };
+  const { child, address } = await startChild('processor.ts', name, name === TUNED_DO_NOTHING ? ourHeap : {});
   const envoy = await startEnvoy({ extproc: address, upstream, routes: ROUTES });
   return { name, ...behind(envoy), pids: [child.pid], stop: () => Promise.all([envoy.stop(), child.kill()]) };
 }
@@ -70,6 +75,7 @@ export async function startContenders(upstream, peers) {
     { name: 'server alone', urlOf: () => `${upstream}/mcp` },
     await startEnvoyAlone(upstream),
     await startYardstick('do-nothing', upstream),
+    ...(IS_NODE_24 ? [await startYardstick(TUNED_DO_NOTHING, upstream)] : []),
     await startYardstick('plain', upstream),
     await startDriftgate(upstream),
     ...Object.entries(peers).map(([name, url]) => ({

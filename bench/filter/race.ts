@@ -7,10 +7,12 @@ import { callWork, listWork } from './work.js';
 const CONNECTIONS = 16;
 /** Latency is measured at this share of what the slowest of our own contenders can take. */
 const LATENCY_LOAD = 0.3;
+/** A peer below this share of that contender's rate takes part in every third round. */
+const FAR_SLOWER = 0.25;
 
 /** Runs each piece of work on all contenders in turn, and gives a row for each pair. */
 export async function raceAll(server, contenders, works, quick) {
-  const timing = quick ? { rounds: 2, ms: 400 } : { rounds: 5, ms: 600 };
+  const timing = quick ? { rounds: 2, ms: 400 } : { rounds: 9, ms: 400 };
   await warmUp(server, contenders, quick ? 2000 : 20_000);
   const rows = [];
   for (const work of works) {
@@ -55,6 +57,8 @@ async function race(work, contenders, { rounds, ms }) {
     // Each round starts with another contender.
     for (const index of entrants.keys()) {
       const entrant = entrants[(index + round) % entrants.length];
+      // The last replies of a slow contender can take many seconds to come.
+      if (entrant.warm.perSecond < FAR_SLOWER * slowest && round % 3 !== 0) continue;
       // A peer that can't take the common rate gets the same share of its own.
       const rate = LATENCY_LOAD * Math.min(slowest, entrant.warm.perSecond);
       const { latencies, ...figures } = await measure(entrant, rate, ms);

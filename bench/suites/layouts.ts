@@ -8,9 +8,12 @@ import { callWork, listWork } from '../filter/work.js';
 export async function run({ quick }) {
   const server = await startServer(0);
   const layouts = {
-    'one process, TCP': {},
-    'one process, Unix socket': { extproc: `unix:${join(scratchFolder(), 'extproc.sock')}` },
-    'two processes, TCP': { replicas: 2 },
+    'as generated': {},
+    'Unix socket': { extproc: `unix:${join(scratchFolder(), 'extproc.sock')}` },
+    'two processes': { replicas: 2 },
+    'fewer messages': { wiring: 'buffered' },
+    'fewer round trips': { edit: ({ extProc }) => (extProc.processing_mode.request_body_mode = 'STREAMED') },
+    'all headers forwarded': { edit: ({ extProc }) => delete extProc.forward_rules },
   };
   const contenders = [];
   try {
