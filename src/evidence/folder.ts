@@ -47,9 +47,13 @@ export class Folder {
     return { folds, generation: this.#generation, repeats: 0 };
   }
 
+  hasEnded(group: FoldGroup): boolean {
+    return group.generation !== this.#generation;
+  }
+
   /** Counts one repeat of every fold in a group, in constant time. False when the group has ended. */
   repeat(group: FoldGroup): boolean {
-    if (group.generation !== this.#generation) return false;
+    if (this.hasEnded(group)) return false;
     if (group.repeats++ === 0) this.#repeatedGroups.push(group);
     return true;
   }

@@ -73,7 +73,10 @@ export class Recorder implements AssetEvidence {
     let handling = seen.byCaller.get(caller);
     if (!handling || handling.holdsUntil <= clock() || !folder.repeat(handling.group)) {
       handling = this.#handle(findings, caller);
-      if (seen.byCaller.size >= MAX_CALLERS_PER_LIST) seen.byCaller.clear();
+      // Groups end all at once. Those of callers who don't come back would keep their closed folds alive.
+      const [first] = seen.byCaller.values();
+      if (seen.byCaller.size >= MAX_CALLERS_PER_LIST || (first && folder.hasEnded(first.group)))
+        seen.byCaller.clear();
       seen.byCaller.set(caller, handling);
       folder.trim();
     }
