@@ -14,6 +14,11 @@ export class ByteBudget {
 
   constructor(private readonly total: number) {}
 
+  /** Room for a declared length isn't counted. Giving it only while this holds keeps all of it within the total. */
+  get hasRoomToSpare(): boolean {
+    return this.used * MAX_ROOM_FACTOR <= this.total;
+  }
+
   take(bytes: number): void {
     if (this.used + bytes > this.total) {
       throw new DriftgateError(
@@ -80,8 +85,8 @@ export class HeldBytes {
 
   private nextCapacity(): number {
     const { length, declaredBytes } = this;
-    const wanted =
-      declaredBytes >= length ? Math.min(declaredBytes, MAX_ROOM_FACTOR * length) : 2 * this.merged.length;
+    const isBelieved = declaredBytes >= length && this.budget.hasRoomToSpare;
+    const wanted = isBelieved ? Math.min(declaredBytes, MAX_ROOM_FACTOR * length) : 2 * this.merged.length;
     return Math.min(this.maxBytes, Math.max(length, wanted));
   }
 }
