@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import { DriftgateError, messageOf } from '../../base/error.js';
 import {
   DEFAULT_CONFIG_FILE,
@@ -32,8 +32,12 @@ export async function openWorkspace(options: LockOptions & { seen?: boolean }): 
       `the pins of ${asset.id} are in a registry: review them in its console, or name a file with --lock`,
     );
   }
-  const configured = asset.lock ?? join(dirname(config.file ?? '.'), DEFAULT_LOCK_FILE);
+  const configured = asset.lock ?? defaultLockOf(config);
   return { lockPath: options.lock ?? relative('.', configured), service: { config, asset } };
+}
+
+function defaultLockOf({ file }: Config): string {
+  return resolve(dirname(file ?? '.'), DEFAULT_LOCK_FILE);
 }
 
 function chooseAsset(config: Config, { asset: id, lock }: LockOptions): AssetSettings {
@@ -47,6 +51,9 @@ function chooseAsset(config: Config, { asset: id, lock }: LockOptions): AssetSet
   }
   if (lock !== undefined) return lockOwners.get(resolve(lock)) ?? topLevel;
   if (assets.has(topLevel.id)) return topLevel;
+  const defaultLock = defaultLockOf(config);
+  const owner = lockOwners.get(defaultLock);
+  if (owner && existsSync(defaultLock)) return owner;
   if (all.length > 1) throw new DriftgateError('input', `name an asset with --asset; ${known}`);
   return all[0] ?? topLevel;
 }

@@ -199,3 +199,10 @@ describe('with an asset that names the default lock file', () => {
     expect(JSON.parse(stdout).reviews).toMatchObject([{ name: 'add_item', hints: [] }]);
   });
 });
+
+test('with no --asset, the default lock file is meant even if only an asset with mandates has it', async () => {
+  const { run, write } = workspace({ pins: [tool('a')], tools: [tool('a')] });
+  const bank = { lock: LOCK, mandates: { exempt: ['a'] } };
+  write('driftgate.yaml', { assets: { wiki: { lock: 'wiki.json' }, bank } });
+  expect(await run('diff list.json')).toMatchObject({ code: 0 });
+});
