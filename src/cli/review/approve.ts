@@ -1,5 +1,6 @@
 import { DriftgateError } from '../../base/error.js';
 import { printableLine } from '../../base/printable.js';
+import type { Marked } from '../../drift/pin-set.js';
 import { applyReviewed } from '../../drift/review/apply-reviewed.js';
 import { isDrift, nameKeyOf } from '../../drift/review/compare.js';
 import { updateLockFile } from '../../pins/lock-file-update.js';
@@ -9,7 +10,7 @@ import type { NamingOptions, SourceOptions } from './options.js';
 import { counted, printJson, remark } from './output.js';
 import { reportText } from './report-text.js';
 import { buildReport, type Item, type Report } from './report.js';
-import { classesIn, selectorsOf, wholeDigest } from './selector.js';
+import { classesIn, selectorsOf, wholeDigest, type Selector } from './selector.js';
 import { readSource } from './source.js';
 import { terminalStyle } from './style.js';
 import { viewOf } from './view.js';
@@ -37,7 +38,7 @@ export async function approve(source: readonly string[], options: ApproveOptions
   const workspace = await openWorkspace(options);
   const pins = await readPins(workspace);
   const listing = await readSource(source, options, workspace);
-  const report = await buildReport(pins, listing, workspace);
+  const report = await buildReport({ ...pins, optional: unnamed(pins, selectors) }, listing, workspace);
   if (expected !== undefined) refuseIfChanged(report, expected, options);
 
   const { items } = report;
@@ -62,6 +63,14 @@ export async function approve(source: readonly string[], options: ApproveOptions
   printOutcome([...chosen], waiting, workspace.lockPath, options);
   if (picked.some(({ subject, status }) => subject === 'tool' && status === 'removed'))
     warnIfUnguarded(workspace);
+}
+
+/** The marks that still count. Naming an optional tool that is not listed approves its removal, as for any other. */
+function unnamed({ optional = [] }: Marked, selectors: readonly Selector[]): Marked['optional'] {
+  return optional.filter(
+    (mark) =>
+      !selectors.some(({ subject, name = mark.name }) => subject === mark.subject && name === mark.name),
+  );
 }
 
 function refuseIfChanged(report: Report, expected: string, options: ApproveOptions): void {

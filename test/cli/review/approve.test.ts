@@ -95,3 +95,13 @@ test.each([
   await run(`withdraw ${flags} --lock ${LOCK}`);
   expect(lock().tools).toEqual(expected);
 });
+
+test('naming an optional tool that is not listed drops its pin, and no other', async () => {
+  const { run, write } = workspace({ tools: [tool('a')] });
+  const optional = ['b', 'gone'].map((name) => ({ subject: 'tool', name }));
+  write(LOCK, serialiseLock({ tools: pins, optional }));
+  write('next.json', serialiseLock({ tools: [tool('a'), tool('b')] }));
+  expect(await run('approve list.json --tool gone')).toMatchObject({ code: 0 });
+  expect(await run('diff next.json')).toMatchObject({ code: 0 });
+  expect(await run('diff list.json')).toMatchObject({ code: 0 });
+});
