@@ -2,9 +2,9 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import { Command } from 'commander';
 import { chartOf } from './filter/chart.js';
-import { targetTable } from './targets.js';
 import { soak } from './soak.js';
 import { tableOf } from './table.js';
+import { targetTable } from './targets.js';
 
 const SUITES = readdirSync(new URL('suites/', import.meta.url)).map((file) => file.replace(/\.ts$/, ''));
 

@@ -2,7 +2,7 @@ import { median } from '../statistics.js';
 import { figure } from '../table.js';
 
 const PANELS = /^(list \d{2,} KB, json, (steady|never the same)|call \d+ [BM]+, json)$/;
-const [PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, LINE] = [420, 100, 240, 22];
+const [PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, LINE] = [440, 120, 240, 22];
 const STYLE = 'font-family="sans-serif" font-size="13" fill="#1f2328"';
 
 const text = (x, y, content, more = '') =>

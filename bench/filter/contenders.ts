@@ -12,7 +12,9 @@ export const SERVER_PORT = Number(process.env.BENCH_SERVER_PORT ?? 18080);
 
 const ROUTES = SIZES.map((size) => ({ prefix: `/${size}`, asset: size }));
 
-export const TUNED_DO_NOTHING = 'do-nothing, our heap';
+export const TUNED_DO_NOTHING = 'do-nothing, tuned';
+/** Ours, and one without which a heap this small would go from one full collection to the next on large bodies. */
+const TUNED_FLAGS = [...HEAP_FLAGS, '--external-memory-accounted-in-global-limit'];
 
 async function startChild(file, argument, options = {}) {
   const child = fork(new URL(file, import.meta.url), [String(argument)], options);
@@ -59,8 +61,8 @@ export async function startDriftgate(upstream, { extproc = '127.0.0.1:0', replic
 }
 
 export async function startYardstick(name, upstream) {
-  const ourHeap = { execArgv: [...HEAP_FLAGS, ...process.execArgv], env: { ...HEAP_ENV, ...process.env } };
-  const { child, address } = await startChild('processor.ts', name, name === TUNED_DO_NOTHING ? ourHeap : {});
+  const tuned = { execArgv: [...TUNED_FLAGS, ...process.execArgv], env: { ...HEAP_ENV, ...process.env } };
+  const { child, address } = await startChild('processor.ts', name, name === TUNED_DO_NOTHING ? tuned : {});
   const envoy = await startEnvoy({ extproc: address, upstream, routes: ROUTES });
   return { name, ...behind(envoy), pids: [child.pid], stop: () => Promise.all([envoy.stop(), child.kill()]) };
 }

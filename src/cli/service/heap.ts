@@ -10,6 +10,8 @@ export const HEAP_FLAGS = [
   // A young collection starts once new buffers come to twice this.
   '--scavenger-max-new-space-capacity-mb=4',
   '--heap-growing-percent=100',
+  // On busy cores the sweeping thread falls behind, and dropped bodies stay in memory meanwhile.
+  '--no-concurrent-array-buffer-sweeping',
 ];
 
 /** glibc would keep freed memory apart for each of V8's threads. */
