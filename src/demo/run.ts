@@ -1,5 +1,6 @@
 import { DriftgateError } from '../base/error.js';
 import { printableLine } from '../base/printable.js';
+import { stopAll, type Stops } from '../base/stop-all.js';
 import { listenAddress } from '../cli/mesh/flags.js';
 import { untilSignalled } from '../cli/service/signals.js';
 import { findEnvoy } from '../envoy/binary.js';
@@ -63,7 +64,7 @@ export async function runDemo(options: DemoOptions): Promise<void> {
   }
 
   const signalled = untilSignalled();
-  const stops: (() => Promise<unknown>)[] = [];
+  const stops: Stops = [];
   try {
     const stack = await startStack({ envoyBinary, listen, onLog, onStarted: (stop) => stops.push(stop) });
     // Stopping the stack fails what is left of the story, which nobody waits for then.
@@ -77,6 +78,6 @@ export async function runDemo(options: DemoOptions): Promise<void> {
     if (cause !== undefined) throw new DriftgateError('unavailable', `Envoy ended: ${cause}`);
   } finally {
     out.end();
-    for (const stop of stops.toReversed()) await stop();
+    await stopAll(stops);
   }
 }

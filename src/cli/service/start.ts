@@ -3,6 +3,7 @@ import { adminApp } from '../../api/admin.js';
 import { startGate } from '../../api/gate/start.js';
 import { listenHttp } from '../../api/listen-http.js';
 import type { Clock } from '../../base/clock.js';
+import { stopAll, type Stops } from '../../base/stop-all.js';
 import { VERSION } from '../../base/version.js';
 import type { Config } from '../../config/config.js';
 import { loadConfig, type ConfigOptions } from '../../config/load.js';
@@ -32,20 +33,14 @@ export interface Service {
   close(): Promise<void>;
 }
 
-/** What was started, to be stopped last first. */
-type Stops = (() => unknown)[];
-
 /** Wires and starts everything. When a part can't start, those before it are stopped again. */
 export async function startService(options: ServiceOptions = {}): Promise<Service> {
   const stops: Stops = [];
-  const stopAll = async () => {
-    for (const stop of stops.toReversed()) await stop();
-  };
   let closing: Promise<void> | undefined;
   try {
-    return { ...(await startParts(options, stops)), close: () => (closing ??= stopAll()) };
+    return { ...(await startParts(options, stops)), close: () => (closing ??= stopAll(stops)) };
   } catch (caught) {
-    await stopAll();
+    await stopAll(stops);
     throw caught;
   }
 }
