@@ -25,6 +25,9 @@ beforeEach(async () => {
 });
 afterEach(() => assets.close());
 
+const occurrences = (name) =>
+  assets.evidence().reduce((sum, e) => sum + (e.tool_name === name ? e.count : 0), 0);
+
 function endWindow() {
   now += FOLD_WINDOW_MS;
   assets.services.folder.sweep();
@@ -116,10 +119,28 @@ test('a flood of invented names is cut off and counted, and hides no drift', asy
   evidence.report([drift('late')]);
   endWindow();
 
-  const occurrences = (name) =>
-    assets.evidence().reduce((sum, e) => sum + (e.tool_name === name ? e.count : 0), 0);
   expect([occurrences('t'), occurrences('late')]).toEqual([3, 1]);
   expect(await assets.metric('evidence_dropped_total{reason="rate_limit"}')).toBe(7);
+});
+
+test('a list past the rate limit is counted without a look, and reported once the limit is renewed', async () => {
+  evidence.report(Array.from({ length: MAX_NEW_EVENTS_PER_WINDOW - 1 }, (_, n) => drift(`x${n}`)));
+  let looks = 0;
+  const findings = new Proxy([drift('within'), drift('past'), drift('far past')], {
+    get: (list, key) => (key !== 'length' && looks++, list[key]),
+  });
+  evidence.report(findings);
+  looks = 0;
+  for (let n = 0; n < 9; n++) evidence.report(findings);
+  expect(looks).toBe(0);
+  expect(await assets.metric('evidence_dropped_total{reason="rate_limit"}')).toBe(20);
+
+  endWindow();
+  expect([occurrences('within'), occurrences('past')]).toEqual([10, 0]);
+  evidence.report(findings);
+  endWindow();
+  expect([occurrences('within'), occurrences('past')]).toEqual([11, 1]);
+  expect(await assets.metric('evidence_dropped_total{reason="rate_limit"}')).toBe(20);
 });
 
 test('without logLocally there are metrics and no line', async () => {

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { joined } from '../../mcp/splice.js';
 import { EventSplitter } from '../../mcp/event-splitter.js';
 import { messageEvent } from '../../mcp/server-event.js';
+import { joined } from '../../mcp/splice.js';
 import type { Coding } from '../body/coding.js';
 import { HeldBytes } from '../body/held-bytes.js';
 import { rpcError, type Refusal } from '../refusal.js';
