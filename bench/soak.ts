@@ -2,6 +2,7 @@ import { peakMegabytes, residentMegabytes } from '../test/support/memory.js';
 import { startDriftgate, startServer } from './filter/contenders.js';
 import { clientFor } from './filter/load.js';
 import { allWork } from './filter/work.js';
+import { median } from './statistics.js';
 
 /** Each kind of work gets about the same bytes per second, within these rates. */
 const BYTES_PER_SECOND = 500_000;
@@ -31,6 +32,12 @@ export async function soak(minutes) {
         `  minute ${minute}: ${samples.requests.at(-1)} requests, ${Math.round(samples.MB.at(-1))} MB`,
       );
     }
+    // The first third is left out, as the heap and what is remembered grow to their bounds.
+    const third = Math.ceil(minutes / 3);
+    const [middle, last] = [samples.MB.slice(-2 * third).slice(0, third), samples.MB.slice(-third)].map(
+      median,
+    );
+    samples['MB, last third ÷ middle third'] = [last / middle];
     samples['peak MB'] = [peakMegabytes(driftgate.pids[0])];
     return [{ work: `${minutes} minutes of mixed load, by the minute`, contender: 'driftgate', samples }];
   } finally {

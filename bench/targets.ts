@@ -1,15 +1,13 @@
-import { TUNED_DO_NOTHING } from './filter/contenders.js';
 import { median } from './statistics.js';
 import { figure, markdownTable } from './table.js';
 
 const LARGE_STEADY = /^list \d{2,} KB, \w+, steady/;
-const DO_NOTHING = ['do-nothing', TUNED_DO_NOTHING];
-const OWN = ['server alone', 'Envoy alone', ...DO_NOTHING, 'plain', 'driftgate'];
 
-const peers = (contender) => !OWN.includes(contender);
-const doNothing = (contender) => DO_NOTHING.includes(contender);
-const plain = (contender) => contender === 'plain';
+const doNothing = (contender) => /^do-nothing(, tuned)?$/.test(contender);
+const plain = (contender) => /^plain(, tuned)?$/.test(contender);
 const itself = (contender) => contender === 'driftgate';
+const peers = (contender) =>
+  !contender.endsWith(' alone') && ![doNothing, plain, itself].some((is) => is(contender));
 
 /**
  * With `against`, each is a ratio of driftgate's median to that of other contenders on the same work, or on
@@ -26,6 +24,8 @@ const TARGETS = [
   { work: /^call 1 MB/, measure: 'processor µs', against: doNothing, most: 1.5 },
   { work: /beside 10 MB replies/, measure: 'worst ms', most: 50 },
   { work: /mixed load/, measure: 'peak MB', most: 200 },
+  { work: /mixed load/, measure: 'MB, last third ÷ middle third', most: 1.05 },
+  { work: /^(json|events), /, measure: 'ratio of processor ms', most: 12 },
 ];
 
 function readings({ measure, against, baseline }, ours, rows) {

@@ -12,7 +12,6 @@ export const SERVER_PORT = Number(process.env.BENCH_SERVER_PORT ?? 18080);
 
 const ROUTES = SIZES.map((size) => ({ prefix: `/${size}`, asset: size }));
 
-export const TUNED_DO_NOTHING = 'do-nothing, tuned';
 /** Ours, and one without which a heap this small would go from one full collection to the next on large bodies. */
 const TUNED_FLAGS = [...HEAP_FLAGS, '--external-memory-accounted-in-global-limit'];
 
@@ -60,11 +59,19 @@ export async function startDriftgate(upstream, { extproc = '127.0.0.1:0', replic
   };
 }
 
-export async function startYardstick(name, upstream) {
-  const tuned = { execArgv: [...TUNED_FLAGS, ...process.execArgv], env: { ...HEAP_ENV, ...process.env } };
-  const { child, address } = await startChild('processor.ts', name, name === TUNED_DO_NOTHING ? tuned : {});
+async function startYardstick(name, kind, upstream, options = {}) {
+  const { child, address } = await startChild('processor.ts', kind, options);
   const envoy = await startEnvoy({ extproc: address, upstream, routes: ROUTES });
   return { name, ...behind(envoy), pids: [child.pid], stop: () => Promise.all([envoy.stop(), child.kill()]) };
+}
+
+/** With Node's own heap and, where driftgate tunes its heap, tuned too, so that no ratio owes to that alone. */
+export async function startYardsticks(kind, upstream) {
+  const tuned = { execArgv: [...TUNED_FLAGS, ...process.execArgv], env: { ...HEAP_ENV, ...process.env } };
+  return [
+    await startYardstick(kind, kind, upstream),
+    ...(IS_NODE_24 ? [await startYardstick(`${kind}, tuned`, kind, upstream, tuned)] : []),
+  ];
 }
 
 export async function startEnvoyAlone(upstream) {
@@ -76,9 +83,8 @@ export async function startContenders(upstream, peers) {
   return [
     { name: 'server alone', urlOf: () => `${upstream}/mcp` },
     await startEnvoyAlone(upstream),
-    await startYardstick('do-nothing', upstream),
-    ...(IS_NODE_24 ? [await startYardstick(TUNED_DO_NOTHING, upstream)] : []),
-    await startYardstick('plain', upstream),
+    ...(await startYardsticks('do-nothing', upstream)),
+    ...(await startYardsticks('plain', upstream)),
     await startDriftgate(upstream),
     ...Object.entries(peers).map(([name, url]) => ({
       name,

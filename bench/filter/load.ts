@@ -11,7 +11,15 @@ let nextId = FIRST_SERIAL;
 
 export class WrongReply extends Error {}
 
-/** Sends one piece of work to one contender, and checks what comes back. */
+function parsed(json) {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Sends one piece of work to one contender, and checks that `expected`, or one of them, comes back. */
 export function clientFor(url, work, expected, connections) {
   const { origin, pathname: path } = new URL(url);
   const pool = new Pool(origin, { connections });
@@ -29,7 +37,9 @@ export function clientFor(url, work, expected, connections) {
     if (status === 200 && length === checkedLength && id % checkEvery !== 0) return;
     const text = Buffer.concat(chunks).toString();
     const json = text.slice(text.indexOf('{')).replace(/ 1\d{9}"/g, ` ${SERIAL}"`);
-    if (status !== 200 || !isDeepStrictEqual(JSON.parse(json), { jsonrpc: '2.0', id, result: expected })) {
+    const reply = parsed(json);
+    const isRight = (result) => isDeepStrictEqual(reply, { jsonrpc: '2.0', id, result });
+    if (status !== 200 || ![expected].flat().some(isRight)) {
       throw new WrongReply(`${work.name}: wrong reply, status ${status}: ${text.slice(0, 200)}`);
     }
     checkedLength = length;
@@ -70,7 +80,7 @@ export function clientFor(url, work, expected, connections) {
       return { count, perSecond: (1000 * count) / (performance.now() - start) };
     },
 
-    /** Sends on a schedule whatever the answers do, so that a stall counts against all that it delays. */
+    /** Sends on a schedule whatever the answers do, and times from it, so that a stall counts against all it delays. */
     async atRate(perSecond, ms) {
       const start = performance.now();
       const latencies = [];
@@ -78,7 +88,7 @@ export function clientFor(url, work, expected, connections) {
       for (let due = 0; due < ms; due += 1000 / perSecond) {
         const early = start + due - performance.now();
         if (early > 0) await sleep(early);
-        const sent = performance.now();
+        const sent = Math.min(performance.now(), start + due);
         pending.push(
           send().then(
             () => latencies.push(performance.now() - sent),

@@ -10,15 +10,27 @@ const LATENCY_LOAD = 0.3;
 /** A peer below this share of that contender's rate takes part in every third round. */
 const FAR_SLOWER = 0.25;
 
+/** Each round starts with another of them. */
+export const inTurn = (all, round) => all.map((_, index) => all[(index + round) % all.length]);
+
 /** Runs each piece of work on all contenders in turn, and gives a row for each pair. */
 export async function raceAll(server, contenders, works, quick) {
-  const timing = quick ? { rounds: 2, ms: 400 } : { rounds: 9, ms: 400 };
+  const { rounds, ms } = quick ? { rounds: 2, ms: 400 } : { rounds: 9, ms: 400 };
   await warmUp(server, contenders, quick ? 2000 : 20_000);
   const rows = [];
-  for (const work of works) {
-    console.error(`  ${work.name}`);
-    await server.teach(work);
-    rows.push(...(await race(work, contenders, timing)));
+  // The variations of a list are compared with each other, so they take turns too.
+  const heatOf = ({ name, variation }) => name.replace(`, ${variation}`, '');
+  for (const heat of new Set(works.map(heatOf))) {
+    console.error(`  ${heat}`);
+    const races = [];
+    for (const work of works.filter((work) => heatOf(work) === heat)) {
+      await server.teach(work);
+      races.push({ work, entrants: await enter(work, contenders, ms) });
+    }
+    for (let round = 0; round < rounds; round++) {
+      for (const { entrants } of inTurn(races, round)) await runRound(entrants, round, ms);
+    }
+    for (const { work, entrants } of races) rows.push(...(await finish(work, entrants)));
   }
   return rows;
 }
@@ -35,10 +47,12 @@ async function warmUp(server, contenders, requests) {
   }
 }
 
-async function race(work, contenders, { rounds, ms }) {
+async function enter(work, contenders, ms) {
   const entrants = [];
   for (const contender of contenders) {
-    const expected = contender.strips ? work.guardedResult : work.result;
+    const own = contender.strips ? work.guardedResult : work.result;
+    // A peer may strip drift, or only report it.
+    const expected = contender.isPeer ? [work.result, work.guardedResult] : own;
     const client = clientFor(contender.urlOf(work), work, expected, CONNECTIONS);
     try {
       await client.send();
@@ -49,23 +63,25 @@ async function race(work, contenders, { rounds, ms }) {
       console.error(`    ${contender.name} is left out: ${error.message}`);
     }
   }
+  return entrants;
+}
 
+async function runRound(entrants, round, ms) {
   const slowest = Math.min(
     ...entrants.filter(({ contender }) => !contender.isPeer).map(({ warm }) => warm.perSecond),
   );
-  for (let round = 0; round < rounds; round++) {
-    // Each round starts with another contender.
-    for (const index of entrants.keys()) {
-      const entrant = entrants[(index + round) % entrants.length];
-      // The last replies of a slow contender can take many seconds to come.
-      if (entrant.warm.perSecond < FAR_SLOWER * slowest && round % 3 !== 0) continue;
-      // A peer that can't take the common rate gets the same share of its own.
-      const rate = LATENCY_LOAD * Math.min(slowest, entrant.warm.perSecond);
-      const { latencies, ...figures } = await measure(entrant, rate, ms);
-      entrant.latencies.push(...latencies);
-      for (const [name, value] of Object.entries(figures)) (entrant.samples[name] ??= []).push(value);
-    }
+  for (const entrant of inTurn(entrants, round)) {
+    // The last replies of a slow contender can take many seconds to come.
+    if (entrant.warm.perSecond < FAR_SLOWER * slowest && round % 3 !== 0) continue;
+    // A peer that can't take the common rate gets the same share of its own.
+    const rate = LATENCY_LOAD * Math.min(slowest, entrant.warm.perSecond);
+    const { latencies, ...figures } = await measure(entrant, rate, ms);
+    entrant.latencies.push(...latencies);
+    for (const [name, value] of Object.entries(figures)) (entrant.samples[name] ??= []).push(value);
   }
+}
+
+async function finish(work, entrants) {
   await Promise.all(entrants.map(({ client }) => client.close()));
   // One round has too few requests for a p99.
   return entrants.map(({ contender, samples, latencies }) => ({

@@ -42,7 +42,7 @@ function workOf(count, format, variation) {
   };
 }
 
-/** What a list of 4,000 tools costs against one of 400. It should be at most 12 times as much. */
+/** What a list of 4,000 tools costs against one of 400. */
 export async function run({ quick }) {
   const server = await startServer(0);
   const lockOf = (count) => `${count}.lock.json`;

@@ -1,17 +1,18 @@
-import { startDriftgate, startEnvoyAlone, startServer, startYardstick } from '../filter/contenders.js';
+import { startDriftgate, startEnvoyAlone, startServer, startYardsticks } from '../filter/contenders.js';
 import { clientFor } from '../filter/load.js';
 import { callWork } from '../filter/work.js';
+import { inTurn } from '../filter/race.js';
 import { percentile } from '../statistics.js';
 
 const SMALL_CALLS_PER_SECOND = 200;
 
 /** How long small calls wait while 10 MB replies pass one after another. */
 export async function run({ quick }) {
-  const { rounds, ms } = quick ? { rounds: 1, ms: 1000 } : { rounds: 3, ms: 4000 };
+  const { rounds, ms } = quick ? { rounds: 1, ms: 1000 } : { rounds: 5, ms: 4000 };
   const server = await startServer(0);
   const contenders = [
     await startEnvoyAlone(server.origin),
-    await startYardstick('do-nothing', server.origin),
+    ...(await startYardsticks('do-nothing', server.origin)),
     await startDriftgate(server.origin),
   ];
   try {
@@ -26,7 +27,7 @@ export async function run({ quick }) {
         '10 MB replies/s': [],
       }));
       for (let round = 0; round < rounds; round++) {
-        for (const [index, contender] of contenders.entries()) {
+        for (const [index, contender] of inTurn([...contenders.entries()], round)) {
           const values = await measure(contender, works, ms);
           Object.values(samples[index]).forEach((list, column) => list.push(values[column]));
         }
