@@ -6,6 +6,12 @@ import { percentile } from '../statistics.js';
 
 const SMALL_CALLS_PER_SECOND = 200;
 
+const largeReplies = () => [
+  callWork('10 MB replies', 1e7, 'json'),
+  callWork('10 MB replies', 1e7, 'events'),
+  callWork('10 MB replies, structured', 1e7, 'json', true),
+];
+
 /** How long small calls wait while 10 MB replies pass one after another. */
 export async function run({ quick }) {
   const { rounds, ms } = quick ? { rounds: 1, ms: 1000 } : { rounds: 5, ms: 4000 };
@@ -17,8 +23,8 @@ export async function run({ quick }) {
   ];
   try {
     const rows = [];
-    for (const format of ['json', 'events']) {
-      const works = [callWork('200 B', 200, format), callWork('10 MB', 1e7, format)];
+    for (const large of largeReplies()) {
+      const works = [callWork('200 B', 200, large.format), large];
       for (const work of works) await server.teach(work);
       const samples = contenders.map(() => ({
         'p50 ms': [],
@@ -32,7 +38,7 @@ export async function run({ quick }) {
           Object.values(samples[index]).forEach((list, column) => list.push(values[column]));
         }
       }
-      const work = `small calls beside 10 MB replies, ${format}`;
+      const work = large.name.replace('call', 'small calls beside');
       rows.push(...contenders.map(({ name }, index) => ({ work, contender: name, samples: samples[index] })));
     }
     return rows;
