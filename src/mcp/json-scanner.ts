@@ -69,7 +69,8 @@ export class JsonScanner {
   root: JsonNode | undefined;
   /** How many nodes it has made. */
   outlined = 0;
-  private position = 0;
+  /** How far it has read. */
+  position = 0;
   private expect = Expect.Value;
   /** A token at `position` that the bytes so far don't finish has no end before this. */
   private searched = 0;
@@ -87,24 +88,36 @@ export class JsonScanner {
     private readonly outliner: Outliner,
   ) {}
 
-  /** Takes all the bytes so far, and says whether the root has ended; it reads no further. Throws a JsonError. */
-  advance(bytes: Buffer, isLast: boolean): boolean {
+  /**
+   * Takes all the bytes so far, and says whether the root has ended. It reads no further than that, and begins no
+   * token past `until`. Throws a JsonError.
+   */
+  advance(bytes: Buffer, isLast: boolean, until = bytes.length): boolean {
     if (this.position === 0) {
       if (!isLast && bytes.length < BOM.length && bytes[0] === BOM[0]) return false;
       if (startsWith(bytes, 0, BOM)) this.position = BOM.length;
     }
-    this.scan(bytes, isLast);
+    this.scan(bytes, isLast, until);
     const ended = this.expect === Expect.Nothing;
     if (isLast && !ended) throw new JsonError('input', 'the JSON ends too early', bytes.length);
     return ended;
   }
 
+  /** Reads the rest of JSON that is all there. */
+  finish(bytes: Buffer): JsonNode {
+    this.advance(bytes, true);
+    const root = this.root as JsonNode;
+    const rest = whitespaceEnd(bytes, root.end);
+    if (rest < bytes.length) throw unexpected(bytes, rest);
+    return root;
+  }
+
   /** One loop with its state in locals, as it runs for every token. A branch that falls through has ended a value. */
-  private scan(bytes: Buffer, isLast: boolean): void {
+  private scan(bytes: Buffer, isLast: boolean, until: number): void {
     const { length } = bytes;
     const { closers, searched } = this;
     let { position: at, expect } = this;
-    while (at < length && expect !== Expect.Nothing) {
+    while (at < until && expect !== Expect.Nothing) {
       const byte = bytes[at] as number;
       let end = at + 1;
       if (byte === QUOTE && expect <= Expect.KeyOrClose) {
@@ -155,7 +168,7 @@ export class JsonScanner {
       at = end;
     }
     this.position = at;
-    this.searched = length;
+    this.searched = at < until ? length : 0;
     this.expect = expect;
   }
 
@@ -212,12 +225,7 @@ export class JsonScanner {
 
 /** Scans JSON that is all there. */
 export function outline(bytes: Buffer, maxDepth: number, outliner: Outliner): JsonNode {
-  const scanner = new JsonScanner(maxDepth, outliner);
-  scanner.advance(bytes, true);
-  const root = scanner.root as JsonNode;
-  const rest = whitespaceEnd(bytes, root.end);
-  if (rest < bytes.length) throw unexpected(bytes, rest);
-  return root;
+  return new JsonScanner(maxDepth, outliner).finish(bytes);
 }
 
 /** Takes the offsets of the opening quote and just past the closing one. */

@@ -65,20 +65,23 @@ test(
 );
 
 test(
-  'any split into chunks gives the same outline',
+  'any split into chunks, and any pause within them, gives the same outline',
   () => {
-    const scan = (chunks, depth) => {
+    const scan = (chunks, depth, pause = 0) => {
       const { json, error } = outcome(() => {
         const scanner = new JsonScanner(128, (_, ancestors) => ancestors.length < depth);
-        chunks.forEach((_, i) =>
-          scanner.advance(Buffer.concat(chunks.slice(0, i + 1)), i === chunks.length - 1),
-        );
+        for (const i of chunks.keys()) {
+          const bytes = Buffer.concat(chunks.slice(0, i + 1));
+          if (pause > 0) scanner.advance(bytes, false, Math.min(bytes.length, scanner.position + pause));
+          scanner.advance(bytes, i === chunks.length - 1);
+        }
         return scanner.root;
       });
       return json ?? `${error.message} at ${error.offset}`;
     };
-    const same = (bytes, places, depth) => scan(split(bytes, places), depth) === scan([bytes], depth);
-    fc.assert(fc.property(texts, cuts, fc.nat(4), same), runs(2000));
+    const same = (bytes, places, depth, pause) =>
+      scan(split(bytes, places), depth, pause) === scan([bytes], depth);
+    fc.assert(fc.property(texts, cuts, fc.nat(4), fc.nat(12), same), runs(2000));
   },
   propertyTimeoutMs,
 );

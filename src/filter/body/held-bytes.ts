@@ -5,19 +5,11 @@ export const NO_BYTES: Buffer = Buffer.alloc(0);
 /** Each chunk costs memory beyond its bytes, so many small ones are merged. */
 const MAX_LOOSE_CHUNKS = 1024;
 
-/** A declared length is believed only up to this many times what has come. */
-const MAX_ROOM_FACTOR = 8;
-
 /** The total that all exchanges may hold. */
 export class ByteBudget {
   private used = 0;
 
   constructor(private readonly total: number) {}
-
-  /** Room for a declared length isn't counted. Giving it only while this holds keeps all of it within the total. */
-  get hasRoomToSpare(): boolean {
-    return this.used * MAX_ROOM_FACTOR <= this.total;
-  }
 
   take(bytes: number): void {
     if (this.used + bytes > this.total) {
@@ -48,8 +40,6 @@ export class HeldBytes {
   constructor(
     private readonly budget: ByteBudget,
     private readonly maxBytes: number,
-    /** What the sender says that it will come to. */
-    private readonly declaredBytes = 0,
   ) {}
 
   add(chunk: Buffer): void {
@@ -65,7 +55,9 @@ export class HeldBytes {
       this.merged = this.loose[0] as Buffer;
     } else if (this.loose.length > 0) {
       if (this.length > this.merged.length) {
-        const grown = Buffer.allocUnsafe(this.nextCapacity());
+        const grown = Buffer.allocUnsafe(
+          Math.min(this.maxBytes, Math.max(this.length, 2 * this.merged.length)),
+        );
         this.merged.copy(grown, 0, 0, this.mergedLength);
         this.merged = grown;
       }
@@ -81,12 +73,5 @@ export class HeldBytes {
     this.length = this.mergedLength = 0;
     this.merged = NO_BYTES;
     this.loose = [];
-  }
-
-  private nextCapacity(): number {
-    const { length, declaredBytes } = this;
-    const isBelieved = declaredBytes >= length && this.budget.hasRoomToSpare;
-    const wanted = isBelieved ? Math.min(declaredBytes, MAX_ROOM_FACTOR * length) : 2 * this.merged.length;
-    return Math.min(this.maxBytes, Math.max(length, wanted));
   }
 }

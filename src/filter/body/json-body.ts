@@ -13,13 +13,10 @@ import { JsonScanner, type JsonNode, type Outliner } from '../../mcp/json-scanne
 import { mayOpenJson, paddingEnd } from '../../mcp/media-type.js';
 import type { Coding } from './coding.js';
 import { HeldBytes, type ByteBudget } from './held-bytes.js';
-
-/** Scanning no more than this at once keeps other exchanges moving. */
-const SCAN_STEP_BYTES = 2 * 1024 * 1024;
+import { FREE_NODES, scanAhead } from './scan-ahead.js';
 
 /** The outline of many tiny values takes far more memory than their text, so it counts as held too. */
 const NODE_BYTES = 200;
-const FREE_NODES = 100;
 
 /** A body that may be one JSON value, collected chunk by chunk. */
 export class JsonBody {
@@ -30,7 +27,6 @@ export class JsonBody {
   private readonly text: HeldBytes;
   private readonly raw: HeldBytes;
   private readonly scanner: JsonScanner;
-  private scanned = 0;
   private lastByte: number | undefined;
   private hasValue = false;
   private outlineBytes = 0;
@@ -41,9 +37,9 @@ export class JsonBody {
     outliner: Outliner,
     readonly coding: Coding | undefined,
     /** Its content-length. */
-    declaredBytes?: number,
+    private readonly declaredBytes = 0,
   ) {
-    this.text = new HeldBytes(budget, limits.maxMessageBytes, coding ? undefined : declaredBytes);
+    this.text = new HeldBytes(budget, limits.maxMessageBytes);
     this.raw = coding ? new HeldBytes(budget, limits.maxMessageBytes) : this.text;
     this.scanner = new JsonScanner(limits.maxDepth, outliner);
   }
@@ -78,11 +74,12 @@ export class JsonBody {
    * The value, once it has ended. That may be before the last chunk, which a proxy doesn't mark when trailers
    * follow. Throws a DriftgateError if the body isn't JSON.
    */
-  value(isLast: boolean): JsonNode | undefined {
-    const mayHaveEnded = isLast || this.lastByte === CLOSE_OBJECT || this.lastByte === CLOSE_ARRAY;
-    if (!mayHaveEnded && this.text.length - this.scanned < SCAN_STEP_BYTES) return undefined;
+  async value(isLast: boolean): Promise<JsonNode | undefined> {
+    if (!isLast && !this.mayHaveEnded) return undefined;
     const { bytes } = this;
-    this.scanned = bytes.length;
+    await scanAhead(this.scanner, bytes);
+    // The exchange may have ended meanwhile.
+    if (this.size < bytes.length) return undefined;
     if (!this.scanner.advance(bytes, isLast)) {
       const outlineBytes = Math.max(0, this.scanner.outlined - FREE_NODES) * NODE_BYTES;
       this.budget.take(outlineBytes - this.outlineBytes);
@@ -110,6 +107,12 @@ export class JsonBody {
   close(): void {
     this.release();
     this.coding?.close();
+  }
+
+  /** Each look joins the chunks, and the copies that an early one leaves behind force full collections. */
+  private get mayHaveEnded(): boolean {
+    const { lastByte } = this;
+    return this.raw.length >= this.declaredBytes && (lastByte === CLOSE_OBJECT || lastByte === CLOSE_ARRAY);
   }
 
   private take(piece: Buffer): void {

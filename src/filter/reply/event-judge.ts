@@ -1,7 +1,8 @@
 import { DriftgateError } from '../../base/error.js';
 import { OPEN_ARRAY, OPEN_OBJECT, QUOTE } from '../../mcp/json-bytes.js';
-import { outline } from '../../mcp/json-scanner.js';
+import { JsonScanner } from '../../mcp/json-scanner.js';
 import { messageEvent, ServerEvent } from '../../mcp/server-event.js';
+import { scanAhead } from '../body/scan-ahead.js';
 import { LegacyStream } from '../legacy-stream.js';
 import { rpcError, unchecked, uncheckedBecause, type Refusal } from '../refusal.js';
 import { guardedEndpoint } from './guarded-route.js';
@@ -40,7 +41,9 @@ export class EventJudge {
 
     let root, found;
     try {
-      root = outline(data, context.origin.asset.policy.limits.maxDepth, inspector.outliner);
+      const scanner = new JsonScanner(context.origin.asset.policy.limits.maxDepth, inspector.outliner);
+      await scanAhead(scanner, data);
+      root = scanner.finish(data);
       found = inspector.find(data, root);
     } catch (caught) {
       return this.refuse(event, uncheckedBecause('reply', caught));

@@ -39,7 +39,7 @@ export class JsonReader implements BodyReader {
     if (!body.mayBeJson && this.plan.onPage !== 'refuse') {
       return this.plan.onPage === 'pass' ? this.finish('page', undefined) : this.finish('dropping', NO_BYTES);
     }
-    const root = body.value(isLast);
+    const root = await body.value(isLast);
     if (!root) return undefined;
     const bytes = body.hasExcess ? this.withoutExcess(body.bytes, root.end) : body.bytes;
     const found = reply.inspector.find(bytes, root);

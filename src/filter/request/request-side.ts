@@ -78,7 +78,7 @@ export class RequestSide {
       await body.add(chunk);
       // A whole body isn't marked as the last when trailers follow, and any answer to it lets the headers go.
       const isAll = isLast || this.context.origin.wiring.requestBodies === 'whole';
-      if (!wasForwarded && !this.read(body, isAll)) {
+      if (!wasForwarded && !(await this.read(body, isAll))) {
         return this.isStrict ? relay.hold(SHORT_PATIENCE) : relay.pass();
       }
       if (body.hasExcess) throw new DriftgateError('input', 'more follows its JSON');
@@ -109,13 +109,13 @@ export class RequestSide {
   }
 
   /** Whether enough has come to judge the request. Servers read JSON under any content type, so we do too. */
-  private read(body: JsonBody, isLast: boolean): boolean {
+  private async read(body: JsonBody, isLast: boolean): Promise<boolean> {
     const contentType = this.context.headers.get('content-type');
     const claimsJson = mediaOf(contentType) === 'json';
     if (body.mayBeJson === undefined) return isLast;
     if (!body.mayBeJson && !claimsJson && !this.context.acceptsEvents) return true;
     if (hasForeignCharset(contentType)) throw new DriftgateError('input', 'its charset is not UTF-8');
-    const root = body.value(isLast);
+    const root = await body.value(isLast);
     if (root) this.context.setRequest(readRequest(body.bytes, root));
     return root !== undefined;
   }
