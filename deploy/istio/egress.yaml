@@ -63,6 +63,10 @@ spec:
                 retry_back_off:
                   base_interval: 0.05s
                   max_interval: 0.5s
+                retry_host_predicate:
+                  - name: envoy.retry_host_predicates.previous_hosts
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
             failure_mode_allow: false
             message_timeout: 30s
             processing_mode:

@@ -88,6 +88,13 @@ export function extProcFilter(cluster: string, asset?: string) {
           retry_on: FILTER_RETRY.on.join(','),
           num_retries: FILTER_RETRY.attempts,
           retry_back_off: { base_interval: `${base / 1000}s`, max_interval: `${max / 1000}s` },
+          // Until a health check finds a replica dead, each retry could meet it again.
+          retry_host_predicate: [
+            {
+              name: 'envoy.retry_host_predicates.previous_hosts',
+              typed_config: typed('retry.host.previous_hosts.v3.PreviousHostsPredicate'),
+            },
+          ],
         },
       },
       failure_mode_allow: false,
