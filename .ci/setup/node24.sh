@@ -1,1 +1,0 @@
-from_conda nodejs=24 node node24
