@@ -54,6 +54,16 @@ export default defineConfig(
     files: ['test/**/*.ts', 'bench/**/*.ts'],
     extends: [typescript.configs.recommended],
     languageOptions: { globals: globals.jest },
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            'ExpressionStatement > CallExpression[callee.object.name="fc"][callee.property.name="assert"]',
+          message: 'Await it, or the test ends before it can fail.',
+        },
+      ],
+    },
   },
   { files: ['console/**'], languageOptions: { globals: globals.browser } },
 );

@@ -1,2 +1,2 @@
 # The official Python MCP client.
-from_pypi python-mcp mcp==2.3.0
+from_pypi python-mcp mcp==2.4.1

@@ -1,6 +1,6 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { HEAP_ENV, HEAP_FLAGS, IS_NODE_24 } from '../../src/cli/service/heap.js';
+import { HEAP_ENV, HEAP_FLAGS, HAS_HEAP_FLAGS } from '../../src/cli/service/heap.js';
 import { serialiseLock } from '../../src/pins/lock-file.js';
 import { startEnvoy } from '../../test/support/envoy.js';
 import { startService } from '../../test/support/gateway.js';
@@ -70,7 +70,7 @@ export async function startYardsticks(kind, upstream) {
   const tuned = { execArgv: [...TUNED_FLAGS, ...process.execArgv], env: { ...HEAP_ENV, ...process.env } };
   return [
     await startYardstick(kind, kind, upstream),
-    ...(IS_NODE_24 ? [await startYardstick(`${kind}, tuned`, kind, upstream, tuned)] : []),
+    ...(HAS_HEAP_FLAGS ? [await startYardstick(`${kind}, tuned`, kind, upstream, tuned)] : []),
   ];
 }
 

@@ -102,7 +102,6 @@ spec:
           maxPendingRequests: 100000
           maxParallelRequests: 100000
           maxParallelRetries: 100000
-          maxRequestsPerConnection: 500
         retry:
           numRetries: 3
           retryOn:

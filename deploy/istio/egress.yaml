@@ -167,7 +167,6 @@ spec:
       http:
         http2MaxRequests: 100000
         http1MaxPendingRequests: 100000
-        maxRequestsPerConnection: 500
 ---
 apiVersion: networking.istio.io/v1
 kind: ServiceEntry

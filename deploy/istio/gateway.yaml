@@ -164,4 +164,3 @@ spec:
       http:
         http2MaxRequests: 100000
         http1MaxPendingRequests: 100000
-        maxRequestsPerConnection: 500

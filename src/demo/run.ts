@@ -1,6 +1,5 @@
 import { DriftgateError } from '../base/error.js';
 import { printableLine } from '../base/printable.js';
-import { stopAll, type Stops } from '../base/stop-all.js';
 import { listenAddress } from '../cli/mesh/flags.js';
 import { untilSignalled } from '../cli/service/signals.js';
 import { findEnvoy } from '../envoy/binary.js';
@@ -64,9 +63,9 @@ export async function runDemo(options: DemoOptions): Promise<void> {
   }
 
   const signalled = untilSignalled();
-  const stops: Stops = [];
+  await using stops = new AsyncDisposableStack();
   try {
-    const stack = await startStack({ envoyBinary, listen, onLog, onStarted: (stop) => stops.push(stop) });
+    const stack = await startStack({ envoyBinary, listen, onLog, stops });
     // Stopping the stack fails what is left of the story, which nobody waits for then.
     if (await Promise.race([signalled, tellStory(stack, out)])) return;
     if (options.check || !(options.stay ?? process.stdout.isTTY)) {
@@ -78,6 +77,5 @@ export async function runDemo(options: DemoOptions): Promise<void> {
     if (cause !== undefined) throw new DriftgateError('unavailable', `Envoy ended: ${cause}`);
   } finally {
     out.end();
-    await stopAll(stops);
   }
 }

@@ -23,7 +23,7 @@ export interface StackOptions {
   /** Gets each line that any part logs. */
   readonly onLog: (line: string) => void;
   /** Gets the way to stop each part as it starts, so that a failed start leaves nothing behind. */
-  readonly onStarted: (stop: () => Promise<unknown>) => void;
+  readonly stops: AsyncDisposableStack;
 }
 
 export interface Stack {
@@ -37,24 +37,24 @@ export interface Stack {
 }
 
 /** Starts the demo server, a registry that approves its tools, driftgate and Envoy, in a folder of their own. */
-export async function startStack({ envoyBinary, listen, onLog, onStarted }: StackOptions): Promise<Stack> {
+export async function startStack({ envoyBinary, listen, onLog, stops }: StackOptions): Promise<Stack> {
   const folder = await mkdtemp(join(tmpdir(), 'driftgate-demo-'));
-  onStarted(() => rm(folder, { recursive: true, force: true }));
+  stops.defer(() => rm(folder, { recursive: true, force: true }));
   const log = createLog({ write: onLog });
 
   const server = await startDemoServer(FREE_PORT);
-  onStarted(() => server.close());
+  stops.defer(() => server.close());
   const approvals = { tools: server.bank.tools() as Descriptor[] };
 
   const seeds = new Map([[ASSET, approvals]]);
   const registry = await startRegistry({ listen: FREE_PORT, stateDir: folder, seeds, clock: Date.now, log });
-  onStarted(() => registry.close());
+  stops.defer(() => registry.close());
 
   const configFile = join(folder, 'driftgate.yaml');
   await writeFile(configFile, stringify(demoConfig(`http://${registry.address}`, registry.gatewayKeyFile)));
   // Tokens that the user has set for a real service must not lock the demo out of its own.
   const service = await startService({ config: { file: configFile, listen: FREE_LISTENERS }, log, env: {} });
-  onStarted(() => service.close());
+  stops.defer(() => service.close());
 
   const envoy = await launchEnvoy({
     binary: envoyBinary,
@@ -67,7 +67,7 @@ export async function startStack({ envoyBinary, listen, onLog, onStarted }: Stac
     }),
     onLog: (line) => log.error(`Envoy: ${line}`),
   });
-  onStarted(() => envoy.stop());
+  stops.defer(() => envoy.stop());
 
   return {
     bank: server.bank,

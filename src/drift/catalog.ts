@@ -45,9 +45,7 @@ export class Catalog {
     private readonly optional: ReadonlySet<string> = new Set(),
   ) {
     for (const descriptor of descriptors) {
-      const variants = this.#variants.get(descriptor.name) ?? [];
-      variants.push(new Variant(descriptor));
-      this.#variants.set(descriptor.name, variants);
+      this.#variants.getOrInsert(descriptor.name, []).push(new Variant(descriptor));
     }
   }
 

@@ -1,7 +1,10 @@
 import { isIP } from 'node:net';
 import { envoyAddress, type Endpoint, type Origin } from './endpoint.js';
-import { circuitBreakers, MAX_STREAMS_PER_CONNECTION, typed } from './filter-settings.js';
+import { circuitBreakers, typed } from './filter-settings.js';
 import { clientTlsSocket, type ClientTls, type Pem } from './tls.js';
+
+/** One address may hide many replicas, as a Service's does, and only a new connection can reach another. */
+const MAX_STREAMS_PER_CONNECTION = 500;
 
 const isNamed = (endpoint: Endpoint) => 'host' in endpoint && isIP(endpoint.host) === 0;
 

@@ -5,7 +5,6 @@ import {
   FILTER_RETRY,
   JWT_FILTER,
   MAX_OPEN_REQUESTS,
-  MAX_STREAMS_PER_CONNECTION,
   MESSAGE_TIMEOUT,
   NO_RETRIES,
   REQUEST_ATTRIBUTES,
@@ -103,7 +102,6 @@ function extProc(backend: object): object {
       circuitBreaker: {
         ...circuitBreaker,
         maxParallelRetries: MAX_OPEN_REQUESTS,
-        maxRequestsPerConnection: MAX_STREAMS_PER_CONNECTION,
       },
       retry: {
         numRetries: FILTER_RETRY.attempts,

@@ -11,11 +11,6 @@ export const MESSAGE_TIMEOUT = '30s';
 export const STREAM_IDLE_TIMEOUT = '86400s';
 /** Each open event stream holds a request to the filter and one to the server. Envoy's default is 1,024. */
 export const MAX_OPEN_REQUESTS = 100_000;
-/**
- * Envoy ends a stream by resetting it, and Node's HTTP/2 server drops a connection after a burst of
- * 1,000 resets. Node 20 has no setting for that, so no connection may carry that many.
- */
-export const MAX_STREAMS_PER_CONNECTION = 500;
 /** Only failures in which the filter saw nothing, so that a restart of one replica fails no request. */
 export const FILTER_RETRY = {
   on: ['connect-failure', 'refused-stream'],

@@ -4,7 +4,6 @@ import {
   extProcFilter,
   extProcRoute,
   MAX_OPEN_REQUESTS,
-  MAX_STREAMS_PER_CONNECTION,
   noRetriesFilter,
   ROUTER_FILTER,
   STREAM_IDLE_TIMEOUT,
@@ -62,7 +61,6 @@ export function istioResources(settings: IstioSettings): object[] {
   const http = {
     http2MaxRequests: MAX_OPEN_REQUESTS,
     http1MaxPendingRequests: MAX_OPEN_REQUESTS,
-    maxRequestsPerConnection: MAX_STREAMS_PER_CONNECTION,
   };
   return [
     resource('networking.istio.io/v1alpha3', 'EnvoyFilter', `driftgate-${name}`, namespace, {

@@ -67,7 +67,10 @@ export class Recorder implements AssetEvidence {
   report(findings: readonly Finding[], caller?: string): void {
     if (findings.length === 0) return;
     const { clock, folder, metrics } = this.services;
-    const seen = this.#seen.get(findings) ?? this.#remember(findings);
+    const seen = this.#seen.getOrInsertComputed(findings, () => ({
+      tallies: this.#tally(findings),
+      byCaller: new Map(),
+    }));
     for (const { labels, count } of seen.tallies) metrics.decisions.inc(labels, count);
 
     let handling = seen.byCaller.get(caller);
@@ -95,16 +98,14 @@ export class Recorder implements AssetEvidence {
     return { group: this.services.folder.group(folds), dropped: findings.length - folds.length, holdsUntil };
   }
 
-  #remember(findings: readonly Finding[]): SeenList {
+  #tally(findings: readonly Finding[]): Tally[] {
     const tallies = new Map<string, Tally>();
     for (const { class: kind, decision } of findings) {
       const key = `${kind} ${decision}`;
       const labels = { asset: this.owner.label, class: kind, decision };
-      tallies.set(key, { labels, count: (tallies.get(key)?.count ?? 0) + 1 });
+      tallies.getOrInsert(key, { labels, count: 0 }).count++;
     }
-    const seen = { tallies: [...tallies.values()], byCaller: new Map() };
-    this.#seen.set(findings, seen);
-    return seen;
+    return [...tallies.values()];
   }
 
   #fold(finding: Finding, caller: string | undefined, at: Circumstances): Fold | undefined {

@@ -13,7 +13,7 @@ const CONNECTION_WINDOW_BYTES = 32 * 1024 * 1024;
 
 /** grpc-js has no option for the HTTP/2 settings below. Tests through Envoy fail if these members go away. */
 interface Internals {
-  commonServerOptions: ServerOptions & { streamResetBurst?: number; streamResetRate?: number };
+  commonServerOptions: ServerOptions;
   createHttp2Server(credentials: unknown): Http2Server;
 }
 
@@ -25,8 +25,7 @@ export function createGrpcServer(maxMessageBytes: number, interceptors: ServerIn
   });
   const internals = server as unknown as Internals;
   Object.assign(internals.commonServerOptions, {
-    // Envoy ends each stream with a reset, which nghttp2 takes for an attack after a thousand. Node 22 and
-    // later obey these; on Node 20, Envoy must move to a new connection before then.
+    // Envoy ends each stream with a reset, which nghttp2 takes for an attack after a thousand.
     streamResetBurst: 2 ** 31 - 1,
     streamResetRate: 2 ** 31 - 1,
     settings: { initialWindowSize: STREAM_WINDOW_BYTES },

@@ -42,7 +42,7 @@ export function publicKeysOf(keyFile: string): Promise<KeyObject[]> {
 }
 
 export function toPem(keys: readonly KeyObject[]): string {
-  return keys.map((key) => key.export({ type: 'spki', format: 'pem' }).toString()).join('');
+  return keys.map((key) => key.export({ type: 'spki', format: 'pem' })).join('');
 }
 
 async function writeNewKey(keyFile: string, write: typeof writeAtomically): Promise<KeyObject> {

@@ -49,7 +49,7 @@ const scan: Includes = (list, name) => list.includes(name);
 export function firstBreach<A extends Amount>(
   terms: Terms<A>,
   action: Action<A>,
-  includes: Includes = scan,
+  includes = scan,
 ): Breach<A> | undefined {
   const { payee_id: payees = [], allowed_intents: intents, valid_from, valid_until } = terms;
 

@@ -12,6 +12,7 @@ import {
   type Driver,
   type QueryResult,
 } from 'kysely';
+import { messageOf } from '../base/error.js';
 import { LOCK_TIMEOUT_MS, type Engine } from './engine.js';
 import type { Answer, Command, WorkerSettings } from './sqlite-worker.js';
 
@@ -28,7 +29,7 @@ class WorkerConnection implements DatabaseConnection {
     const workerData: WorkerSettings = { path, lockTimeoutMs: LOCK_TIMEOUT_MS };
     this.#worker = new Worker(WORKER, { workerData, execArgv: [] })
       .on('message', (answer: Answer) => this.#waiting.shift()?.(answer))
-      .on('error', (error) => (this.#failure = error.message));
+      .on('error', (error) => (this.#failure = messageOf(error)));
     this.#exited = new Promise((resolve) => {
       this.#worker.on('exit', () => {
         const error = (this.#failure ??= 'the database is closed');
@@ -94,8 +95,8 @@ function workerDriver(path: string): Driver {
     init: () => Promise.resolve(),
     async acquireConnection() {
       const previous = lastTurn;
-      let end!: () => void;
-      lastTurn = new Promise((resolve) => (end = resolve));
+      const { promise, resolve: end }: PromiseWithResolvers<void> = Promise.withResolvers();
+      lastTurn = promise;
       await previous;
       endTurn = end;
       try {
@@ -117,10 +118,17 @@ function workerDriver(path: string): Driver {
   };
 }
 
+/** Kysely's own lock for a single connection is never released if opening that fails, so the driver keeps the turns. */
+class AdapterWithoutLock extends SqliteAdapter {
+  override get supportsMultipleConnections(): boolean {
+    return true;
+  }
+}
+
 export function sqliteEngine(path: string): Engine {
   const dialect: Dialect = {
     createDriver: () => workerDriver(path),
-    createAdapter: () => new SqliteAdapter(),
+    createAdapter: () => new AdapterWithoutLock(),
     createQueryCompiler: () => new SqliteQueryCompiler(),
     createIntrospector: (db) => new SqliteIntrospector(db),
   };

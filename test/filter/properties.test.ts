@@ -1,5 +1,5 @@
 import { setImmediate as turn } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { digestOf } from '../../src/drift/descriptor.js';
 import { cuts, damaged, JSON_PIECES, propertyTimeoutMs, runs, split } from '../support/properties.js';
 import { APPROVED, DRIFTED, EVENTS_TYPE, harness, JSON_TYPE, result, rpc } from './harness.js';
@@ -8,9 +8,9 @@ import { APPROVED, DRIFTED, EVENTS_TYPE, harness, JSON_TYPE, result, rpc } from 
 const property = (name, arbitraries, check, count = 400) =>
   test(
     name,
-    () =>
-      fc.assert(
-        fc.asyncProperty(...arbitraries, check).afterEach(() => turn()),
+    async () =>
+      await fc.assert(
+        fc.property(...arbitraries, check).afterEach(() => turn()),
         runs(count),
       ),
     propertyTimeoutMs,
@@ -192,7 +192,7 @@ function respelled(value, coin) {
 
 property(
   'key order and escapes never change a verdict',
-  [mutations, fc.infiniteStream(fc.boolean())],
+  [mutations, fc.iterator(fc.boolean())],
   async ([path, value], coins) => {
     const tools = [mutated(APPROVED[1], path, value)];
     const spelling = respelled({ id: 1, result: { tools } }, () => coins.next().value);

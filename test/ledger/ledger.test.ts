@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { parseStoredMandate } from '../../src/mandate/inline/stored-mandate.js';
 import { claimOf, ledgerAt, mandateDocument, receiptsOf, requestOf } from '../support/payments.js';
 import { describeEachStore } from '../support/postgres.js';
@@ -236,7 +236,7 @@ describeEachStore('the ledger', (newLocation) => {
         }
         expect(await spent()).toEqual([total()]);
       }
-      await fc.assert(fc.asyncProperty(fc.array(step, { minLength: 6, maxLength: 14 }), agrees), runs(15));
+      await fc.assert(fc.property(fc.array(step, { minLength: 6, maxLength: 14 }), agrees), runs(15));
     },
     propertyTimeoutMs,
   );

@@ -3,7 +3,6 @@ import { describeWithEnvoy } from '../support/envoy.js';
 import { startGateway } from '../support/gateway.js';
 import { MCP_HEADERS, rpc } from '../support/mcp-requests.js';
 import { framed, resultText, startMcpServer, tool } from '../support/mcp-server.js';
-import { describeNeeding } from '../support/requirements.js';
 import { serialiseLock } from '../../src/pins/lock-file.js';
 
 const REQUESTS = 100_000;
@@ -38,7 +37,7 @@ function withDefaultCluster({ filterCluster, extProc, config }) {
   delete config.layered_runtime;
 }
 
-async function underLoad({ node, edit }) {
+async function underLoad(edit) {
   const server = await startMcpServer({
     script: ({ message: { id, method } }) =>
       framed(
@@ -47,7 +46,7 @@ async function underLoad({ node, edit }) {
       ),
   });
   const lock = serialiseLock({ tools: [steady] });
-  const gateway = await startGateway({ upstream: server.origin, lock, node, envoy: { edit } });
+  const gateway = await startGateway({ upstream: server.origin, lock, envoy: { edit } });
   const pool = new Pool(gateway.url, { connections: CONNECTIONS });
   const failures = [];
   let sent = 0;
@@ -86,23 +85,21 @@ const FLAWLESS = { failures: [], answered: REQUESTS, clientConnections: CONNECTI
 
 describeWithEnvoy('100,000 requests over 64 connections', () => {
   test(
-    `all succeed on Node ${process.versions.node}, with the generated config`,
+    'all succeed with the generated config',
     async () => {
-      expect(await underLoad({})).toMatchObject(FLAWLESS);
+      expect(await underLoad()).toMatchObject(FLAWLESS);
     },
     TEN_MINUTES,
   );
 
-  describeNeeding('node24')('on Node 24', () => {
-    test(
-      "all succeed over one connection, with Envoy's default cluster settings",
-      async () => {
-        expect(await underLoad({ node: 'node24', edit: withDefaultCluster })).toMatchObject({
-          ...FLAWLESS,
-          filterConnections: 1,
-        });
-      },
-      TEN_MINUTES,
-    );
-  });
+  test(
+    "all succeed over one connection, with Envoy's default cluster settings",
+    async () => {
+      expect(await underLoad(withDefaultCluster)).toMatchObject({
+        ...FLAWLESS,
+        filterConnections: 1,
+      });
+    },
+    TEN_MINUTES,
+  );
 });

@@ -9,7 +9,6 @@ import { describeWithEnvoy, ENVOY_BIN } from '../support/envoy.js';
 import { projectText } from '../support/examples.js';
 import { startCommand } from '../support/gateway.js';
 import { projectPath, scratchFolder } from '../support/paths.js';
-import { describeNeeding, findProgram } from '../support/requirements.js';
 
 const INSTALL_MS = 900_000;
 const QUIET = ['--no-audit', '--no-fund', '--prefer-offline'];
@@ -33,7 +32,7 @@ async function install(specifier) {
 }
 
 /** The filter and the gate need the protos, mandates need SQLite's binary, and the registry its console. */
-async function expectWorking({ cli, node = undefined }) {
+async function expectWorking({ cli }) {
   const cwd = scratchFolder();
   writeFileSync(join(cwd, 'driftgate.lock.json'), LOCK);
   writeFileSync(
@@ -43,9 +42,7 @@ async function expectWorking({ cli, node = undefined }) {
   const server = await startDriftedServer();
   const running = [];
   const start = async (...args) => {
-    running.push(
-      await startCommand([...args, '--listen', '127.0.0.1:0'], { cli, node, cwd, env: { ENVOY_BIN } }),
-    );
+    running.push(await startCommand([...args, '--listen', '127.0.0.1:0'], { cli, cwd, env: { ENVOY_BIN } }));
     return running.at(-1).listen;
   };
   try {
@@ -59,18 +56,14 @@ async function expectWorking({ cli, node = undefined }) {
 }
 
 /** Follows the Dockerfile's COPY lines, and its RUN lines that call npm, in a folder for each stage. */
-async function buildImage(context, node) {
+async function buildImage(context) {
   const admitted = projectText('.dockerignore').split('\n');
   const stages = [];
   for (const line of projectText('Dockerfile').split('\n')) {
     const [instruction, ...words] = line.split(' ');
     if (instruction === 'FROM') stages.push(scratchFolder());
     const app = stages.at(-1);
-    if (line.startsWith('RUN npm')) {
-      const bin = scratchFolder();
-      await run(bin, 'ln', '-s', node, 'node');
-      await run(app, 'sh', '-c', `PATH="${bin}:$PATH"; ${words.join(' ')}`);
-    }
+    if (line.startsWith('RUN npm')) await run(app, 'sh', '-c', words.join(' '));
     if (instruction !== 'COPY') continue;
     const target = words.pop();
     const isBuilt = words[0] === '--from=build';
@@ -108,16 +101,13 @@ describeWithEnvoy('outside the checkout', () => {
     INSTALL_MS,
   );
 
-  describeNeeding('node24')("the Dockerfile's steps, without Docker", () => {
-    test(
-      'leave a working program, with no development tools',
-      async () => {
-        const node = findProgram('node24');
-        const app = await buildImage(await clone(), node);
-        expect(existsSync(join(app, 'node_modules/typescript'))).toBe(false);
-        await expectWorking({ cli: join(app, 'dist/cli/main.js'), node });
-      },
-      INSTALL_MS,
-    );
-  });
+  test(
+    "the Dockerfile's steps, without Docker, leave a working program and no development tools",
+    async () => {
+      const app = await buildImage(await clone());
+      expect(existsSync(join(app, 'node_modules/typescript'))).toBe(false);
+      await expectWorking({ cli: join(app, 'dist/cli/main.js') });
+    },
+    INSTALL_MS,
+  );
 });

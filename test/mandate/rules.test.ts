@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describeBreach, firstBreach } from '../../src/mandate/rules.js';
 import { ACTION, MANDATE } from '../support/mandate-samples.js';
 import { propertyTimeoutMs, runs } from '../support/properties.js';
@@ -46,7 +46,7 @@ test.each([
 
 test(
   'an action is allowed exactly when all six rules hold, and else the first that fails is named',
-  () => {
+  async () => {
     const small = fc.nat(3);
     const name = fc.constantFrom('a', 'a', 'a', 'b');
     const shared = { payee_id: name, audience: name, currency: name };
@@ -59,7 +59,7 @@ test(
     });
     const actions = fc.record({ ...shared, intent: name, amount_minor: small, at: small });
     const seen = new Set();
-    fc.assert(
+    await fc.assert(
       fc.property(mandates, actions, (mandate, action) => {
         const holds = {
           amount: action.amount_minor <= mandate.max_amount_minor,

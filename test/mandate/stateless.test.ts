@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { check, replay, session } from '../../src/mandate/index.js';
 import { parseInput } from '../../src/mandate/parse-input.js';
 import { ACTION, checkInput, MANDATE, sessionInput } from '../support/mandate-samples.js';
@@ -46,7 +46,7 @@ describe('the hashes', () => {
 
   test(
     'are computed as the manual says',
-    () => {
+    async () => {
       const property = fc.property(lists, name, (list, payee_id) => {
         const mandate = { ...MANDATE, payee_id };
         const { decisions, report } = session({ mandate, actions: list });
@@ -61,7 +61,7 @@ describe('the hashes', () => {
           session({ mandate, actions: [list[0]] }).report,
         );
       });
-      fc.assert(property, runs(200));
+      await fc.assert(property, runs(200));
     },
     propertyTimeoutMs,
   );
@@ -73,7 +73,7 @@ describe('the hashes', () => {
     ['repeating', (list, at, to) => list.toSpliced(to, 0, list[at])],
   ])(
     '%s a decision changes the chain',
-    (_name, change) => {
+    async (_name, change) => {
       const fields = fc.constantFrom(...Object.keys(ACTION));
       const property = fc.property(
         lists,
@@ -92,7 +92,7 @@ describe('the hashes', () => {
           return chainOf(changed) !== chainOf(list);
         },
       );
-      fc.assert(property, runs(300));
+      await fc.assert(property, runs(300));
     },
     propertyTimeoutMs,
   );
@@ -246,12 +246,11 @@ describe('replay', () => {
 });
 
 test('the package is imported by its name, and loads no library but zod', () => {
-  const hook = `export const resolve = (name, context, next) => {
-    if (!/^(\\.|(driftgate|zod|node:(crypto|util|buffer))$)/.test(name)) throw new Error(name + ' was loaded');
-    return next(name, context);
-  };`;
-  const script = `import { register } from 'node:module';
-    register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)});
+  const script = `import { registerHooks } from 'node:module';
+    registerHooks({ resolve(name, context, next) {
+      if (!/^(\\.|(driftgate|zod|node:(crypto|util|buffer))$)/.test(name)) throw new Error(name + ' was loaded');
+      return next(name, context);
+    } });
     const { check } = await import('driftgate');
     console.log(check(${JSON.stringify(checkInput())}).verdict);`;
   const output = execFileSync(process.execPath, ['--input-type=module', '-e', script], {

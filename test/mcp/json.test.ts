@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { DriftgateError } from '../../src/base/error.js';
 import { JsonNumber } from '../../src/mcp/exact-json.js';
 import { foldKey } from '../../src/mcp/fold-key.js';
@@ -49,7 +49,7 @@ test.each(['TOOLS', 'toolſ', 'Tools'])('%s folds to tools', (key) => expect(fol
 
 test(
   'parseJson accepts what JSON.parse accepts, but for duplicates and overflow',
-  () => {
+  async () => {
     const agrees = (bytes) => {
       const ours = outcome(() => parseJson(bytes));
       const native = outcome(() => JSON.parse(new TextDecoder().decode(bytes)));
@@ -59,14 +59,14 @@ test(
         Boolean(native.error ?? /duplicate|too large/.test(ours.error))
       );
     };
-    fc.assert(fc.property(texts, agrees), runs(3000));
+    await fc.assert(fc.property(texts, agrees), runs(3000));
   },
   propertyTimeoutMs,
 );
 
 test(
   'any split into chunks, and any pause within them, gives the same outline',
-  () => {
+  async () => {
     const scan = (chunks, depth, pause = 0) => {
       const { json, error } = outcome(() => {
         const scanner = new JsonScanner(128, (_, ancestors) => ancestors.length < depth);
@@ -81,14 +81,14 @@ test(
     };
     const same = (bytes, places, depth, pause) =>
       scan(split(bytes, places), depth, pause) === scan([bytes], depth);
-    fc.assert(fc.property(texts, cuts, fc.nat(4), fc.nat(12), same), runs(2000));
+    await fc.assert(fc.property(texts, cuts, fc.nat(4), fc.nat(12), same), runs(2000));
   },
   propertyTimeoutMs,
 );
 
 test(
   'a long string full of escapes ends where it ends, from wherever the search resumes',
-  () => {
+  async () => {
     const pieces = fc.array(fc.constantFrom('"', '"', '"', 'a"', 'abc', '\\', '\n', '¢', 'ܐ'), {
       size: 'large',
     });
@@ -102,7 +102,7 @@ test(
       const unfinished = string.subarray(0, -1);
       return closingQuote(bytes, from) === string.length - 1 && closingQuote(unfinished, from) === -1;
     };
-    fc.assert(fc.property(pieces, fc.integer({ min: 1, max: 8 }), fc.nat(), findsEnd), runs(2000));
+    await fc.assert(fc.property(pieces, fc.integer({ min: 1, max: 8 }), fc.nat(), findsEnd), runs(2000));
   },
   propertyTimeoutMs,
 );

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { PinSet } from '../../src/drift/pin-set.js';
 import { parseLockBytes, serialiseLock } from '../../src/pins/lock-file.js';
 import { tool } from '../client/scripted-server.js';
@@ -40,12 +40,12 @@ test('spells out hidden characters, and leaves readable ones', () => {
   expect(written).toContain('"é字\\u202e\\udb40\\udc41\\u009b"');
 });
 
-test('gives back whatever was approved', () => {
+test('gives back whatever was approved', async () => {
   const descriptor = fc.record({
     name: fc.oneof(fc.string({ unit: 'binary' }), fc.constant('__proto__')),
     x: fc.jsonValue({ stringUnit: 'binary' }),
   });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.uniqueArray(descriptor, { selector: ({ name }) => name }), (tools) => {
       const written = serialiseLock({ tools });
       expect(new PinSet(parse(written)).digest).toBe(

@@ -1,5 +1,7 @@
-import { statSync, writeFileSync } from 'node:fs';
+import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Kysely } from 'kysely';
+import { sqliteEngine } from '../../src/store/sqlite.js';
 import { openStore } from '../../src/store/store.js';
 import { scratchFolder } from '../support/paths.js';
 import { describeEachStore } from '../support/postgres.js';
@@ -67,6 +69,18 @@ test('a file that is no database is named', async () => {
   const sqlitePath = join(scratchFolder(), 'store.db');
   writeFileSync(sqlitePath, 'some other file, long enough to be read as a header');
   await expect(open({ sqlitePath })).rejects.toThrow(/store\.db can't be used: .*not a database/);
+});
+
+test('SQLite is opened again after it could not be', async () => {
+  const sqlitePath = join(scratchFolder(), 'store.db');
+  writeFileSync(sqlitePath, 'some other file, long enough to be read as a header');
+  const db = new Kysely({ dialect: sqliteEngine(sqlitePath).dialect });
+  opened.push({ close: () => db.destroy() });
+  await expect(create(db)).rejects.toThrow(/not a database/);
+  rmSync(sqlitePath);
+  await create(db);
+  await seed(db);
+  expect(await valueOf(db)).toBe(2 ** 40);
 });
 
 test.each(['postgres://user:secret@/db?host=/nonexistent', 'mysql://user:secret@localhost/db'])(

@@ -6,18 +6,17 @@ import { EXT_PROC_FILTER, ROUTER_FILTER, typed } from '../../src/envoy/filter-se
 const onLoopback = (port) => envoyAddress({ host: '127.0.0.1', port });
 const specOf = (resources, kind) => resources.find((resource) => resource.kind === kind).spec;
 
-function cluster(name, port, http2 = undefined) {
+function cluster(name, port, isHttp2 = false) {
   const endpoints = [{ lb_endpoints: [{ endpoint: { address: onLoopback(port) } }] }];
-  const options = http2 && {
+  const options = isHttp2 && {
     'envoy.extensions.upstreams.http.v3.HttpProtocolOptions': typed('upstreams.http.v3.HttpProtocolOptions', {
-      common_http_protocol_options: { max_requests_per_connection: http2.maxRequestsPerConnection },
       explicit_http_config: { http2_protocol_options: {} },
     }),
   };
   return {
     name,
     load_assignment: { cluster_name: name, endpoints },
-    typed_extension_protocol_options: options,
+    ...(options && { typed_extension_protocol_options: options }),
   };
 }
 
@@ -75,8 +74,8 @@ export function istioProxy(resources, ports, listenerPort = undefined) {
     if (patch.operation === 'INSERT_BEFORE') manager.http_filters.splice(-1, 0, patch.value);
     else merge(targets[applyTo], patch.value);
   }
-  const { host, trafficPolicy } = specOf(resources, 'DestinationRule');
-  clusters.push(cluster(`outbound|9002||${host}`, ports.filter, trafficPolicy.connectionPool.http));
+  const { host } = specOf(resources, 'DestinationRule');
+  clusters.push(cluster(`outbound|9002||${host}`, ports.filter, true));
   return config;
 }
 
@@ -90,7 +89,7 @@ export function envoyGatewayProxy(resources, ports) {
   listener.per_connection_buffer_limit_bytes = Number(
     specOf(resources, 'ClientTrafficPolicy').connection.bufferLimit,
   );
-  clusters.push(cluster('filter', ports.filter, extProc.backendSettings.circuitBreaker));
+  clusters.push(cluster('filter', ports.filter, true));
   manager.http_filters.unshift({
     name: EXT_PROC_FILTER,
     disabled: true,

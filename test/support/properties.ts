@@ -1,11 +1,11 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 
 const fuzzSeconds = Number(process.env.FUZZ_SECONDS ?? 0);
 
 /** Seeded and quick. With FUZZ_SECONDS set, a property is tried on fresh inputs for that long. */
 export const runs = (numRuns) =>
   fuzzSeconds > 0
-    ? { numRuns: 1e12, interruptAfterTimeLimit: fuzzSeconds * 1000 }
+    ? { numRuns: 1e12, plugins: [fc.interruptAfterTimeLimit(fuzzSeconds * 1000)] }
     : { seed: 20270105, numRuns };
 
 export const propertyTimeoutMs = 60_000 + fuzzSeconds * 1000;

@@ -7,9 +7,9 @@ import { startService } from './gateway.js';
 import { rpc, send } from './mcp-requests.js';
 
 /** Two replicas behind one Envoy, in front of a server that has drifted. */
-export async function startReplicas(serviceOptions = {}) {
+export async function startReplicas() {
   const server = await startDriftedServer();
-  const replicas = await Promise.all([0, 1].map(() => startService({ lock: LOCK, ...serviceOptions })));
+  const replicas = await Promise.all([0, 1].map(() => startService({ lock: LOCK })));
   const envoy = await startEnvoy({
     upstream: server.origin,
     extproc: replicas.map(({ listen }) => listen.extproc),

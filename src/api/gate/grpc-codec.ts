@@ -10,25 +10,24 @@ export const PROTO_FILE = fileURLToPath(
 export const PACKAGE = 'driftgate.mandate.v1';
 
 /** As for JSON: room for the longest session, but not for a body of empty messages. */
-const MAX_VARINTS = 3_000_000;
+const MAX_FIELDS = 1_500_000;
 
-/** The stock reader turns every broken byte into U+FFFD, so that two different payees could compare equal. */
-class StrictReader extends protobuf.BufferReader {
-  #varints = 0;
+class RequestReader extends protobuf.BufferReader {
+  #fields = 0;
 
   /** Bytes that are not UTF-8 stay bytes, which validation then refuses under the field's name. */
-  override string(): string {
+  override stringVerify(): string {
     const start = this.pos;
-    const text = super.string();
+    const text = this.string();
     if (!text.includes('\ufffd')) return text;
     this.pos = start;
     const bytes = this.bytes();
     return isUtf8(bytes) ? text : (bytes as unknown as string);
   }
 
-  override uint32(): number {
-    if (++this.#varints > MAX_VARINTS) throw new DriftgateError('limit', 'the message has too many fields');
-    return super.uint32();
+  override tag(): number {
+    if (++this.#fields > MAX_FIELDS) throw new DriftgateError('limit', 'the message has too many fields');
+    return super.tag();
   }
 }
 
@@ -48,7 +47,7 @@ interface DecodedRequest {
 export function decodeRequest(type: protobuf.Type, bytes: Buffer): unknown {
   let request: DecodedRequest;
   try {
-    request = type.toObject(type.decode(new StrictReader(bytes)), { longs: Number, arrays: true });
+    request = type.toObject(type.decode(new RequestReader(bytes)), { longs: Number, arrays: true });
   } catch (cause) {
     if (cause instanceof DriftgateError) throw cause;
     throw new DriftgateError('input', `the bytes are not a ${type.name}`, { cause });

@@ -115,7 +115,7 @@ export function groupByClasses(
 ): { classes: readonly string[]; count: number }[] {
   const groups = new Map<string, { classes: readonly string[]; count: number }>();
   for (const classes of items.map(classesOf).filter(({ length }) => length > 0)) {
-    groups.set(classes.join(), { classes, count: (groups.get(classes.join())?.count ?? 0) + 1 });
+    groups.getOrInsert(classes.join(), { classes, count: 0 }).count++;
   }
   return [...groups.values()].sort((a, b) => b.count - a.count);
 }

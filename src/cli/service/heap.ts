@@ -1,14 +1,12 @@
 /** Other versions may not know these flags, and would refuse to start. */
-export const IS_NODE_24 = process.version.startsWith('v24.');
+export const HAS_HEAP_FLAGS = process.version.startsWith('v26.');
 
 /**
- * Node 24 sizes its heap by the host's memory. A busy service then takes twice the memory, and dropped bodies pile up
+ * Node sizes its heap by the host's memory. A busy service then takes twice the memory, and dropped bodies pile up
  * until they force a full collection.
  */
 export const HEAP_FLAGS = [
   '--max-semi-space-size=4',
-  // A young collection starts once new buffers come to twice this.
-  '--scavenger-max-new-space-capacity-mb=4',
   '--heap-growing-percent=100',
   // On busy cores the sweeping thread falls behind, and dropped bodies stay in memory meanwhile.
   '--no-concurrent-array-buffer-sweeping',
@@ -17,15 +15,16 @@ export const HEAP_FLAGS = [
 /** glibc would keep freed memory apart for each of V8's threads. */
 export const HEAP_ENV = { MALLOC_ARENA_MAX: '1' };
 
-type Execve = (file: string, args: string[], env: NodeJS.ProcessEnv) => never;
-
 /** Call it first: the flags can be set only at the start, so it may run the command afresh, in this same process. */
 export function fitHeapToService(): void {
-  const { execve, execPath, execArgv, argv, env } = process as typeof process & { execve?: Execve };
+  const { execPath, execArgv, argv, env } = process;
   const isChosen = /max[-_]semi[-_]space[-_]size/.test([...execArgv, env.NODE_OPTIONS].join(' '));
   // A process manager's channel would not survive the restart.
   const canRestart = !process.channel && process.platform !== 'win32';
-  if (IS_NODE_24 && canRestart && !isChosen) {
-    execve?.(execPath, [execPath, ...HEAP_FLAGS, ...execArgv, ...argv.slice(1)], { ...HEAP_ENV, ...env });
+  if (HAS_HEAP_FLAGS && canRestart && !isChosen) {
+    process.execve?.(execPath, [execPath, ...HEAP_FLAGS, ...execArgv, ...argv.slice(1)], {
+      ...HEAP_ENV,
+      ...env,
+    });
   }
 }

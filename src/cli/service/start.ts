@@ -3,7 +3,6 @@ import { adminApp } from '../../api/admin.js';
 import { startGate } from '../../api/gate/start.js';
 import { listenHttp } from '../../api/listen-http.js';
 import type { Clock } from '../../base/clock.js';
-import { stopAll, type Stops } from '../../base/stop-all.js';
 import { VERSION } from '../../base/version.js';
 import type { Config } from '../../config/config.js';
 import { loadConfig, type ConfigOptions } from '../../config/load.js';
@@ -35,17 +34,17 @@ export interface Service {
 
 /** Wires and starts everything. When a part can't start, those before it are stopped again. */
 export async function startService(options: ServiceOptions = {}): Promise<Service> {
-  const stops: Stops = [];
+  await using stops = new AsyncDisposableStack();
+  const parts = await startParts(options, stops);
+  const running = stops.move();
   let closing: Promise<void> | undefined;
-  try {
-    return { ...(await startParts(options, stops)), close: () => (closing ??= stopAll(stops)) };
-  } catch (caught) {
-    await stopAll(stops);
-    throw caught;
-  }
+  return { ...parts, close: () => (closing ??= running.disposeAsync()) };
 }
 
-async function startParts(options: ServiceOptions, stops: Stops): Promise<Omit<Service, 'close'>> {
+async function startParts(
+  options: ServiceOptions,
+  stops: AsyncDisposableStack,
+): Promise<Omit<Service, 'close'>> {
   const { log = createLog(), env = process.env, clock = Date.now } = options;
   const config = await loadConfig(options.config);
   const secrets = await readSecrets(config, env);
@@ -53,21 +52,17 @@ async function startParts(options: ServiceOptions, stops: Stops): Promise<Omit<S
   const services = createAssetServices(config, { log, env, clock });
   const { metrics } = services;
   metrics.includeProcessMetrics();
-  stops.push(
-    () => services.connections.close(),
-    () => services.unapproved.flush(),
-  );
+  stops.defer(() => services.connections.close());
+  stops.defer(() => services.unapproved.flush());
   const directory = await LiveDirectory.open(config, services);
   // The counts of open folds go to the outboxes before those close.
-  stops.push(
-    () => directory.close(),
-    () => services.folder.close(),
-  );
+  stops.defer(() => directory.close());
+  stops.defer(() => services.folder.close());
   await directory.refresh();
 
   const { registry } = metrics;
   const mandates = await startMandates({ config, assets: directory.assets, clock, log, registry, env });
-  stops.push(() => mandates.close());
+  stops.defer(() => mandates.close());
 
   const apply = async (changed: Config) => {
     // What would stop the next start is refused now, while its author is watching.
@@ -100,7 +95,7 @@ async function startParts(options: ServiceOptions, stops: Stops): Promise<Omit<S
     token: secrets.adminToken,
     addGuardedRoutes: (app) => mandates.routes(app),
   });
-  stops.push(() => admin.close());
+  stops.defer(() => admin.close());
   const adminAddress = await listenHttp(admin, config.listen.admin, 'listen.admin');
 
   const gate = await startGate({
@@ -110,13 +105,13 @@ async function startParts(options: ServiceOptions, stops: Stops): Promise<Omit<S
     registry,
     log,
   });
-  stops.push(() => gate.close());
+  stops.defer(() => gate.close());
 
   const filter = await startFilter(config, directory, mandates.gates, services);
-  stops.push(() => filter.stop());
-  stops.push(reloader.watch(services.watcher));
+  stops.defer(() => filter.stop());
+  stops.defer(reloader.watch(services.watcher));
 
   phase = 'serving';
-  stops.push(() => (phase = 'stopping'));
+  stops.defer(() => void (phase = 'stopping'));
   return { config, listen: { extproc: filter.address, ...gate.listen, admin: adminAddress } };
 }

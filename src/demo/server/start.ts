@@ -36,7 +36,10 @@ function serveMcp(app: FastifyInstance, bank: Bank): void {
   for (const path of ['/', '/mcp']) {
     app.post<{ Body: string }>(path, (request) => {
       // curl accepts */*, which the SDK refuses.
-      const headers = { ...request.headers, accept: 'application/json, text/event-stream' };
+      const headers = {
+        ...(request.headers as Record<string, string>),
+        accept: 'application/json, text/event-stream',
+      };
       return answer(new Request('http://demo/mcp', { method: 'POST', headers, body: request.body }));
     });
   }

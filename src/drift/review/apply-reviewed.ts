@@ -51,9 +51,7 @@ function digestsByName(pins: Approvals): Map<string, string[]> {
   for (const subject of SUBJECTS) {
     for (const value of pinnedOf(pins, subject)) {
       const key = nameKeyOf({ subject, name: nameOf(value) });
-      const known = digests.get(key) ?? [];
-      known.push(digestOf(value));
-      digests.set(key, known);
+      digests.getOrInsert(key, []).push(digestOf(value));
     }
   }
   return digests;

@@ -33,9 +33,7 @@ export function factorChanges<Entry extends Review>(entries: readonly Entry[]): 
       ]);
       const isMinor = detail.risk <= RISK.low || key.length > BOILERPLATE_CHARACTERS;
       if (entry.status === 'unpinned' && !isMinor) continue;
-      const found = sharers.get(key) ?? { detail, places: new Map<number, FieldChange>() };
-      found.places.set(index, original);
-      sharers.set(key, found);
+      sharers.getOrInsert(key, { detail, places: new Map() }).places.set(index, original);
     }
   }
 

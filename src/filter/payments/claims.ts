@@ -100,8 +100,7 @@ export class ClaimReader {
 
   #ofMappedCall(call: RpcCall, name: string, mapping: ToolMapping): Claim {
     const about: JsonObject = { ...aboutCall(call), constants: constantsOf(mapping) };
-    const fit = this.#fits.get(name) ?? fitOf(name, mapping, this.pins?.tools);
-    this.#fits.set(name, fit);
+    const fit = this.#fits.getOrInsertComputed(name, () => fitOf(name, mapping, this.pins?.tools));
     try {
       const { args, requestState } = paramsOf(call);
       if (mapping.record.length > 0) about.record = recordedArguments(mapping, args);

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { Disclosure, getSDAlgAndPayload, unpackObj } from '@sd-jwt/core';
+import { Disclosure, getSdAlgAndPayload, unpackObj } from '@sd-jwt/core';
 import { isJsonObject, type Json, type JsonObject } from '../../base/json.js';
 import { parseJson } from '../../mcp/parse-json.js';
 
@@ -24,7 +24,7 @@ const MARK = '\u0000undisclosed';
 
 /** Throws on a disclosure that is malformed, repeated, or not covered by a signed digest. */
 export function disclose(signed: JsonObject, encoded: readonly string[]): Disclosed {
-  const { _sd_alg, payload } = getSDAlgAndPayload(signed, ['sha-256', 'sha-384', 'sha-512']);
+  const { _sd_alg, payload } = getSdAlgAndPayload(signed, ['sha-256', 'sha-384', 'sha-512']);
   const digestOf = (text: string) => hash(_sd_alg.replace('-', ''), text, 'base64url');
 
   const disclosures = Object.create(null) as Disclosures;

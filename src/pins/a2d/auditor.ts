@@ -56,10 +56,9 @@ export class HybridAuditor implements Auditor {
 
   /** A list is distinct by its descriptors and by what we made of them. */
   #keyOf(list: JudgedList): string {
-    const key =
-      this.#keys.get(list) ?? sha256(list.verdicts.map(({ digest, status }) => digest + status).join());
-    this.#keys.set(list, key);
-    return key;
+    return this.#keys.getOrInsertComputed(list, () =>
+      sha256(list.verdicts.map(({ digest, status }) => digest + status).join()),
+    );
   }
 
   #isSampled(route: string, now: number): boolean {

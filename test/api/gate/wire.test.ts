@@ -229,6 +229,11 @@ describe('gRPC bytes', () => {
     });
   });
 
+  test('a flood of tiny fields is refused', async () => {
+    const emptyMandates = Buffer.alloc(3_200_000, Buffer.of(0x0a, 0));
+    expect((await callRaw(() => emptyMandates)).details).toMatch(/too many fields/);
+  });
+
   test('a real U+FFFD is just a character', async () => {
     const payee = { payee_id: 'a\ufffd' };
     expect(await callRaw((encode) => encode(checkInput(payee, { ...anyIntent, ...payee })))).toMatchObject({

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Catalog } from '../../../src/drift/catalog.js';
 import { describeChanges } from '../../../src/drift/review/describe-changes.js';
 import { diffWords } from '../../../src/drift/review/word-diff.js';
@@ -120,7 +120,7 @@ test("matches a prompt's arguments by name", () => {
   ).toEqual(['structural /arguments/0: new required argument']);
 });
 
-test('tells every change of any descriptor, and shows all new text', () => {
+test('tells every change of any descriptor, and shows all new text', async () => {
   const keys = [
     'properties',
     'required',
@@ -152,7 +152,7 @@ test('tells every change of any descriptor, and shows all new text', () => {
     'description',
     '_meta',
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.constantFrom('tool', 'prompt'), field, value, value, (subject, key, a, b) => {
       const [before, after] = [a, b].map((inner) => ({ name: 't', [key]: inner }));
       const changes = describeChanges(subject, before, after);
@@ -180,9 +180,9 @@ describe('diffWords', () => {
     ]);
   });
 
-  test('loses nothing of either text', () => {
+  test('loses nothing of either text', async () => {
     const text = fc.string({ unit: fc.constantFrom('a', 'bc', ' ', '\n', '.', '😀', '\ud800') });
-    fc.assert(
+    await fc.assert(
       fc.property(text, text, (before, after) => {
         const segments = diffWords(before, after);
         expect([without(segments, 'added'), without(segments, 'removed')]).toEqual([before, after]);

@@ -1,5 +1,5 @@
 import { createHmac, generateKeyPairSync, sign } from 'node:crypto';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { verifyChain } from '../../../src/mandate/ap2/verify.js';
 import {
   agent,
@@ -127,7 +127,7 @@ describe('signatures and bindings', () => {
     const { mandate } = await verify(paid);
     const change = fc.tuple(fc.nat(paid.length - 1), fc.constantFrom(...'Aa0_-.~', ''));
     await fc.assert(
-      fc.asyncProperty(change, async ([at, character]) => {
+      fc.property(change, async ([at, character]) => {
         const result = await verify(paid.slice(0, at) + character + paid.slice(at + 1));
         expect(result.valid ? result.mandate : mandate).toEqual(mandate);
       }),

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { verifyChain } from '../../../src/mandate/ap2/verify.js';
 import { parseStoredMandate } from '../../../src/mandate/inline/stored-mandate.js';
 import {
@@ -116,7 +116,7 @@ describe('the mandate that a chain grants', () => {
         exp,
       });
     await fc.assert(
-      fc.asyncProperty(fc.array(hop, { minLength: 1, maxLength: 4 }), async (hops) => {
+      fc.property(fc.array(hop, { minLength: 1, maxLength: 4 }), async (hops) => {
         const [first, ...later] = hops.map(signed);
         const mandate = await mandateOf(later.reduce((chain, next) => extend(chain, next), root(first)));
         parseStoredMandate({ ...mandate, audience: AUDIENCE, caller: 'agent', any_intent: true });

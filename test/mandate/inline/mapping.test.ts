@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { mandatesSchema } from '../../../src/config/mandates.js';
 import { readPayment, recordedArguments } from '../../../src/mandate/inline/mapping.js';
 import { toMinor } from '../../../src/mandate/inline/money.js';
@@ -29,10 +29,10 @@ describe('amounts', () => {
     expect(toMinor(decimal, currency)).toBe(minor);
   });
 
-  test('any count of cents survives being written as a decimal', () => {
+  test('any count of cents survives being written as a decimal', async () => {
     const written = (cents) => `${cents / 100n}.${String(cents % 100n).padStart(2, '0')}`;
     const cents = fc.bigInt(0n, 10n ** 40n);
-    fc.assert(
+    await fc.assert(
       fc.property(cents, (value) => toMinor(written(value), 'EUR') === value),
       runs(300),
     );

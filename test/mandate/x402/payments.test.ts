@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { DEFAULT_ASSETS } from '@x402/evm';
 import { AuthCaptureEvmScheme } from '@x402/evm/auth-capture/client';
 import { EVM_NETWORK_CHAIN_ID_MAP } from '@x402/evm/v1';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { isHttpOffer, isOffer, MAX_PAYMENTS, signedPayments } from '../../../src/mandate/x402/index.js';
 import { V1_TOKENS } from '../../../src/mandate/x402/v1-tokens.js';
 import { parseExact } from '../../../src/mcp/parse-json.js';
@@ -64,7 +64,7 @@ describe('payments by the official client', () => {
       method: fc.constantFrom({}, PERMIT2, UPTO),
     });
     await fc.assert(
-      fc.asyncProperty(terms, async ({ amount, chain, asset, payTo, method }) => {
+      fc.property(terms, async ({ amount, chain, asset, payTo, method }) => {
         const asked = offer({ amount: `${amount}`, network: `eip155:${chain}`, asset, payTo, ...method });
         const { payment } = read(await paymentFor(asked));
         expect([`${payment.amount}`, payment.currency, payment.payee]).toEqual([
@@ -174,9 +174,9 @@ describe('what a payment claims about itself', () => {
     expect(read(changed(payment, { 'accepted.scheme': 'exact' })).rule).toBe('action');
   });
 
-  test('no changed character makes it another payment', () => {
+  test('no changed character makes it another payment', async () => {
     const change = fc.tuple(fc.constantFrom(...KINDS), fc.nat(), fc.constantFrom(...'01aF"', ''));
-    fc.assert(
+    await fc.assert(
       fc.property(change, ([[, payment], place, character]) => {
         const text = JSON.stringify(payment);
         const at = place % text.length;
