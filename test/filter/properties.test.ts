@@ -10,7 +10,7 @@ const property = (name, arbitraries, check, count = 400) =>
     name,
     async () =>
       await fc.assert(
-        fc.property(...arbitraries, check).afterEach(() => turn()),
+        fc.property(...arbitraries, (...values) => check(...values).finally(turn)),
         runs(count),
       ),
     propertyTimeoutMs,
