@@ -6,6 +6,7 @@ import {
   type ServerInterceptor,
   type status,
 } from '@grpc/grpc-js';
+import { DroppedBodies } from './dropped-bodies.js';
 import { PROCESS_PATH, type ProcessingRequest, type ProcessingResponse } from './protocol.js';
 
 export interface CallListener {
@@ -46,25 +47,35 @@ export class Call {
 
 /** Takes `Process` calls as an interceptor. A handler would get each through one more Node stream, at a cost. */
 export function processInterceptor(accept: (call: Call) => CallListener): ServerInterceptor {
+  const dropped = new DroppedBodies();
   return ({ path }, call) =>
     new ServerInterceptingCall(
       call,
-      path === PROCESS_PATH ? { start: () => serve(call, accept) } : undefined,
+      path === PROCESS_PATH ? { start: () => serve(call, accept, dropped) } : undefined,
     );
 }
 
-function serve(call: ServerInterceptingCallInterface, accept: (call: Call) => CallListener): void {
+function serve(
+  call: ServerInterceptingCallInterface,
+  accept: (call: Call) => CallListener,
+  dropped: DroppedBodies,
+): void {
   let listener: CallListener | undefined;
+  let bodyBytes = 0;
   call.start({
     onReceiveMetadata(metadata) {
       listener = accept(new Call(call, metadata));
       call.startRead();
     },
     onReceiveMessage(message: ProcessingRequest) {
+      bodyBytes += (message.responseBody ?? message.requestBody)?.body.length ?? 0;
       listener?.receive(message);
       call.startRead();
     },
     onReceiveHalfClose: () => listener?.halfClosed(),
-    onCancel: () => listener?.gone(),
+    onCancel() {
+      listener?.gone();
+      dropped.add(bodyBytes);
+    },
   });
 }

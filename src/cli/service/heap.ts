@@ -8,6 +8,8 @@ export const HAS_HEAP_FLAGS = process.version.startsWith('v26.');
 export const HEAP_FLAGS = [
   '--max-semi-space-size=4',
   '--heap-growing-percent=100',
+  // For extproc/dropped-bodies.ts.
+  '--expose-gc',
   // On busy cores the sweeping thread falls behind, and dropped bodies stay in memory meanwhile.
   '--no-concurrent-array-buffer-sweeping',
 ];
