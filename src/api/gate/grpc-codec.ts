@@ -13,6 +13,7 @@ export const PACKAGE = 'driftgate.mandate.v1';
 const MAX_FIELDS = 1_500_000;
 
 class RequestReader extends protobuf.BufferReader {
+  override discardUnknown = false;
   #fields = 0;
 
   /** Bytes that are not UTF-8 stay bytes, which validation then refuses under the field's name. */
@@ -39,6 +40,10 @@ interface Value {
   structValue?: { fields: Record<string, Value> };
 }
 
+interface RequestMessage extends protobuf.Message {
+  mandate?: { allowed_intents?: { $unknowns?: unknown[] } | null } | null;
+}
+
 interface DecodedRequest {
   mandate?: { allowed_intents?: { values: Value[] } | unknown[] };
 }
@@ -47,7 +52,12 @@ interface DecodedRequest {
 export function decodeRequest(type: protobuf.Type, bytes: Buffer): unknown {
   let request: DecodedRequest;
   try {
-    request = type.toObject(type.decode(new RequestReader(bytes)), { longs: Number, arrays: true });
+    const message: RequestMessage = type.decode(new RequestReader(bytes));
+    // Bytes of another type would be skipped, and leave an empty list, which allows any intent.
+    if (message.mandate?.allowed_intents?.$unknowns) {
+      throw new DriftgateError('input', 'mandate.allowed_intents must be a google.protobuf.ListValue');
+    }
+    request = type.toObject(message, { longs: Number, arrays: true });
   } catch (cause) {
     if (cause instanceof DriftgateError) throw cause;
     throw new DriftgateError('input', `the bytes are not a ${type.name}`, { cause });

@@ -229,6 +229,18 @@ describe('gRPC bytes', () => {
     });
   });
 
+  test.each([
+    ['a number for its values', Buffer.of(0x08, 5)],
+    ['a bare string that parses as other fields', Buffer.from('hi')],
+  ])('a list of intents with %s is not taken for an empty one', async (_, list) => {
+    const mandate = Buffer.of(0x0a, list.length + 2, 0x3a, list.length, ...list);
+    const reply = await callRaw((encode) => Buffer.concat([encode(checkInput({}, anyIntent)), mandate]));
+    expect(reply).toMatchObject({
+      code: status.INVALID_ARGUMENT,
+      details: 'mandate.allowed_intents must be a google.protobuf.ListValue',
+    });
+  });
+
   test('a flood of tiny fields is refused', async () => {
     const emptyMandates = Buffer.alloc(3_200_000, Buffer.of(0x0a, 0));
     expect((await callRaw(() => emptyMandates)).details).toMatch(/too many fields/);
