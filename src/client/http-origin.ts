@@ -100,7 +100,6 @@ export class HttpOrigin {
       },
     });
     const decoder = new TextDecoder('utf-8', { fatal: true });
-    let afterCr = false;
     for await (const chunk of response.body ? this.#budget.meter(response.body) : []) {
       let text: string;
       try {
@@ -108,10 +107,7 @@ export class HttpOrigin {
       } catch {
         throw new DriftgateError('input', 'unreadable reply: the text is not UTF-8');
       }
-      // The parser holds a last CR back in case a LF follows, which on a quiet stream would hold the reply.
-      const fresh = afterCr && text.startsWith('\n') ? text.slice(1) : text;
-      afterCr = text.endsWith('\r');
-      parser.feed(afterCr ? `${fresh}\n` : fresh);
+      parser.feed(text);
       yield* events.splice(0);
     }
   }
