@@ -71,6 +71,7 @@ spec:
                   - name: envoy.retry_host_predicates.previous_hosts
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.retry.host.previous_hosts.v3.PreviousHostsPredicate
+                host_selection_retry_max_attempts: 5
             failure_mode_allow: false
             message_timeout: 30s
             processing_mode:

@@ -90,6 +90,8 @@ export function extProcFilter(cluster: string, asset?: string) {
               typed_config: typed('retry.host.previous_hosts.v3.PreviousHostsPredicate'),
             },
           ],
+          // By default Envoy picks again only once, and then takes a replica that it has tried.
+          host_selection_retry_max_attempts: 5,
         },
       },
       failure_mode_allow: false,
