@@ -12,10 +12,15 @@ interface CommandModule {
 
 const COMMANDS = new URL('commands/', import.meta.url);
 
+/** They may hold a secret, as when a header with a token was left unquoted. */
+const withoutStrayWords = (error: string) =>
+  error.replace(/^(error: too many arguments.*? but got \d+):.*/s, '$1. Quote a value that has spaces.\n');
+
 export async function run(args: string[]): Promise<void> {
   const program = new Command('driftgate')
     .description('Holds agents to the MCP tools and payment mandates that were approved.')
     .version(VERSION)
+    .configureOutput({ outputError: (text, write) => write(withoutStrayWords(text)) })
     .exitOverride();
 
   // Loading only the command that was asked for keeps start-up short.

@@ -13,3 +13,10 @@ test('a Node older than the package asks for is refused in one line', async () =
     stderr: `driftgate: needs Node ${oldest} or later, and this is ${version}\n`,
   });
 });
+
+test('the words of an unquoted header are not repeated', async () => {
+  const args = ['doctor', 'http://127.0.0.1:1/mcp', '--header', 'Authorization:', 'Bearer', 's3cret'];
+  const { code, stderr } = await driftgate(args);
+  expect(code).toBe(2);
+  expect(stderr).toMatch(/^error: too many arguments.* got 3\. Quote a value that has spaces\.\n$/);
+});
