@@ -12,9 +12,6 @@ export const SERVER_PORT = Number(process.env.BENCH_SERVER_PORT ?? 18080);
 
 const ROUTES = SIZES.map((size) => ({ prefix: `/${size}`, asset: size }));
 
-/** Ours, and one without which a heap this small would go from one full collection to the next on large bodies. */
-const TUNED_FLAGS = [...HEAP_FLAGS, '--external-memory-accounted-in-global-limit'];
-
 async function startChild(file, argument, options = {}) {
   const child = fork(new URL(file, import.meta.url), [String(argument)], options);
   const [address] = await once(child, 'message');
@@ -67,7 +64,7 @@ async function startYardstick(name, kind, upstream, options = {}) {
 
 /** With Node's own heap and, where driftgate tunes its heap, tuned too, so that no ratio owes to that alone. */
 export async function startYardsticks(kind, upstream) {
-  const tuned = { execArgv: [...TUNED_FLAGS, ...process.execArgv], env: { ...HEAP_ENV, ...process.env } };
+  const tuned = { execArgv: [...HEAP_FLAGS, ...process.execArgv], env: { ...HEAP_ENV, ...process.env } };
   return [
     await startYardstick(kind, kind, upstream),
     ...(HAS_HEAP_FLAGS ? [await startYardstick(`${kind}, tuned`, kind, upstream, tuned)] : []),

@@ -1,13 +1,12 @@
 /** Other versions may not know these flags, and would refuse to start. */
 export const HAS_HEAP_FLAGS = process.version.startsWith('v26.');
 
-/**
- * Node sizes its heap by the host's memory. A busy service then takes twice the memory, and dropped bodies pile up
- * until they force a full collection.
- */
+/** Node sizes its heap by the host's memory, and a busy service then takes far more than it needs. */
 export const HEAP_FLAGS = [
   '--max-semi-space-size=4',
-  '--heap-growing-percent=100',
+  '--heap-growing-percent=40',
+  // Bodies under way count against the old heap's room. With too little, one full collection follows another.
+  '--initial-old-space-size=64',
   // For extproc/dropped-bodies.ts.
   '--expose-gc',
   // On busy cores the sweeping thread falls behind, and dropped bodies stay in memory meanwhile.
