@@ -75,10 +75,12 @@ async function load(page, url, selector, text) {
   await shown(page, selector, text);
 }
 
+const changes = (count) => `${count.toLocaleString('en')} changes`;
+
 async function reviewOne(page, url, pending, time) {
   await page.goto('about:blank');
   await time('open the queue', async () => {
-    await load(page, `${url}/#/queue`, '.queue header', `${pending} changes`);
+    await load(page, `${url}/#/queue`, '.queue header', changes(pending));
     await shown(page, '.detail ins', 'pages');
   });
   const nameAt = (index) => page.locator('.queue .name').nth(index).textContent();
@@ -90,7 +92,7 @@ async function reviewOne(page, url, pending, time) {
   await page.keyboard.press('a');
   await time('approve one', async () => {
     await page.keyboard.press('Enter');
-    await shown(page, '.queue header', `${pending - 1} changes`);
+    await shown(page, '.queue header', changes(pending - 1));
     await shown(page, '.detail h2', third);
   });
 }
