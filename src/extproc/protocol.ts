@@ -75,7 +75,8 @@ export function loadExtProcService(): ServiceDefinition {
       requestDeserialize: (bytes) => request.decode(bytes),
       requestSerialize: (message: object) => request.encode(message).finish() as Buffer,
       responseDeserialize: (bytes) => response.decode(bytes),
-      responseSerialize: (message: object) => response.encode(message).finish() as Buffer,
+      // A view will do, as grpc-js copies it.
+      responseSerialize: (message: object) => response.encode(message).finish(true) as Buffer,
     },
   };
 }
