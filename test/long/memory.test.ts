@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { createGzip, gunzipSync } from 'node:zlib';
 import { describeWithEnvoy } from '../support/envoy.js';
-import { peakMegabytes } from '../support/memory.js';
+import { peakMegabytes, reservedCodeBytes } from '../support/memory.js';
 import { eventually } from '../support/eventually.js';
 import { inEachMode, startGuarded } from '../support/guarded.js';
 import { callTool, listTools, messagesIn, open, rpc, send, watch } from '../support/mcp-requests.js';
@@ -94,7 +94,10 @@ describeNeeding('prlimit')('a process capped at 512 MB', () => {
 
     beforeAll(async () => {
       [server, gateway] = await startBoth(WIRINGS);
-      execFileSync('prlimit', [`--pid=${gateway.pid}`, `--data=${CAP_MEGABYTES * 1e6}`]);
+      execFileSync('prlimit', [
+        `--pid=${gateway.pid}`,
+        `--data=${CAP_MEGABYTES * 1e6 + reservedCodeBytes(gateway.pid)}`,
+      ]);
       const [call, json, events] = await Promise.all(
         [CALL_START, REPLY_START, `data: ${REPLY_START}`].map(bomb),
       );
