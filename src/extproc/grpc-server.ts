@@ -19,7 +19,8 @@ interface Internals {
 
 export function createGrpcServer(maxMessageBytes: number, interceptors: ServerInterceptor[] = []): Server {
   const server = new Server({
-    'grpc.max_receive_message_length': maxMessageBytes + MESSAGE_OVERHEAD_BYTES,
+    // From a fast sender, one chunk can hold what Envoy had buffered and a whole buffer more.
+    'grpc.max_receive_message_length': 2 * maxMessageBytes + MESSAGE_OVERHEAD_BYTES,
     'grpc.enable_channelz': 0,
     interceptors,
   });
