@@ -1,8 +1,6 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { DroppedBodies } from '../../src/extproc/dropped-bodies.js';
 
-afterEach(() => delete globalThis.gc);
-
 test('asks for one young collection for each 3 MiB, and never for a full one', async () => {
   const asked = [];
   globalThis.gc = (options) => asked.push(options);
