@@ -8,6 +8,7 @@ import { startCommand } from '../../test/support/gateway.js';
 import { scratchFolder } from '../../test/support/paths.js';
 import { registryClient } from '../../test/support/registry.js';
 import { toolsOf } from '../filter/lists.js';
+import { figure } from '../table.js';
 
 const CHANGED_TOOLS = 400;
 const EVENTS = 100_000;
@@ -75,12 +76,10 @@ async function load(page, url, selector, text) {
   await shown(page, selector, text);
 }
 
-const changes = (count) => `${count.toLocaleString('en')} changes`;
-
 async function reviewOne(page, url, pending, time) {
   await page.goto('about:blank');
   await time('open the queue', async () => {
-    await load(page, `${url}/#/queue`, '.queue header', changes(pending));
+    await load(page, `${url}/#/queue`, '.queue header', `${figure(pending)} changes`);
     await shown(page, '.detail ins', 'pages');
   });
   const nameAt = (index) => page.locator('.queue .name').nth(index).textContent();
@@ -92,7 +91,7 @@ async function reviewOne(page, url, pending, time) {
   await page.keyboard.press('a');
   await time('approve one', async () => {
     await page.keyboard.press('Enter');
-    await shown(page, '.queue header', changes(pending - 1));
+    await shown(page, '.queue header', `${figure(pending - 1)} changes`);
     await shown(page, '.detail h2', third);
   });
 }

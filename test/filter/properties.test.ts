@@ -8,8 +8,8 @@ import { APPROVED, DRIFTED, EVENTS_TYPE, harness, JSON_TYPE, result, rpc } from 
 const property = (name, arbitraries, check, count = 400) =>
   test(
     name,
-    async () =>
-      await fc.assert(
+    () =>
+      fc.assert(
         fc.property(...arbitraries, (...values) => check(...values).finally(turn)),
         runs(count),
       ),

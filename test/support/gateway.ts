@@ -10,11 +10,8 @@ import { scratchFolder } from './paths.js';
 const FREE_PORTS = { extproc: '127.0.0.1:0', grpc: '127.0.0.1:0', http: '127.0.0.1:0', admin: '127.0.0.1:0' };
 
 /** Runs a long-lived command, such as `serve` or `up`, until it logs `ready`. */
-export async function startCommand(args, { cwd, env = {}, cli = CLI, nodeArgs = [], logs = [] }) {
-  const child = spawn(process.execPath, [...nodeArgs, cli, ...args], {
-    cwd,
-    env: { ...process.env, ...env },
-  });
+export async function startCommand(args, { cwd, env = {}, cli = CLI, logs = [] }) {
+  const child = spawn(process.execPath, [cli, ...args], { cwd, env: { ...process.env, ...env } });
   const killChild = () => child.kill('SIGKILL');
   process.once('exit', killChild);
   let stderr = '';
@@ -49,7 +46,7 @@ export async function startCommand(args, { cwd, env = {}, cli = CLI, nodeArgs = 
  *
  * - `config`: the content of driftgate.yaml. `lock`: that of driftgate.lock.json, as text or an object.
  * - `files`: other files, by relative path. `folder`: a folder to use in place of a new one.
- * - `env` and `nodeArgs`.
+ * - `env`: more environment variables.
  */
 export async function startService({
   config = {},

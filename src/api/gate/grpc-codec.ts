@@ -13,6 +13,7 @@ export const PACKAGE = 'driftgate.mandate.v1';
 const MAX_FIELDS = 1_500_000;
 
 class RequestReader extends protobuf.BufferReader {
+  /** So that `decodeRequest` can see what was skipped. */
   override discardUnknown = false;
   #fields = 0;
 
